@@ -1,0 +1,34 @@
+"""What several test files share."""
+
+from pathlib import Path
+
+import torch
+
+import yolo_lesson as yl
+from yolo_lesson.darknet.cfg import parse_cfg_text
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+
+
+def network(text):
+    return yl.Darknet(parse_cfg_text(text))
+
+
+def assert_near(found, expected, tolerance):
+    found, expected = torch.as_tensor(found).detach().cpu(), torch.as_tensor(expected).cpu()
+    torch.testing.assert_close(found, expected, atol=tolerance, rtol=0, check_dtype=False)
+
+
+def assert_same_detections(found, expected, pixels, score):
+    """Pair rows of x1, y1, x2, y2, score, class one to one. Nearly equal scores may swap places."""
+    found, expected = torch.as_tensor(found).cpu().float(), torch.as_tensor(expected).float()
+    assert len(found) == len(expected) > 0
+    allowed = torch.tensor([pixels] * 4 + [score, 0.5])
+    error, partner = ((found[:, None] - expected).abs() / allowed).amax(2).min(1)
+    assert error.max() <= 1
+    assert len(partner.unique()) == len(expected)
+
+
+def table(found):
+    return torch.column_stack([found.boxes, found.scores, found.classes])

@@ -1,0 +1,27 @@
+"""YOLOv2 and YOLOv3 in a little PyTorch, with the numbers that Darknet's C gives."""
+
+from .anchors import fit_anchors
+from .augment import Augment
+from .boxes import iou, nms, shape_iou, to_centred, to_corners
+from .darknet.cfg import parse_cfg
+from .darknet.network import Darknet
+from .data import Dataset
+from .detect import Detections, Detector
+from .errors import FormatError
+from .files import CFG, IMAGES
+from .head.decode import decode, predict_transform
+from .head.loss import head_loss
+from .head.settings import Head
+from .images import read_image
+from .labels import read_labels, read_names
+from .letterboxing import letterbox, letterbox_boxes, unletterbox_boxes
+from .metrics import evaluate
+from .models import load
+from .training import train
+
+__all__ = [
+    "CFG", "IMAGES", "Augment", "Darknet", "Dataset", "Detections", "Detector", "FormatError",
+    "Head", "decode", "evaluate", "fit_anchors", "head_loss", "iou", "letterbox", "letterbox_boxes",
+    "load", "nms", "parse_cfg", "predict_transform", "read_image", "read_labels", "read_names",
+    "shape_iou", "to_centred", "to_corners", "train", "unletterbox_boxes",
+]  # fmt: skip

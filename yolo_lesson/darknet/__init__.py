@@ -1,0 +1,4 @@
+"""From Darknet's files to an `nn.Module`.
+
+Read in this order: cfg (text to blocks), plan (blocks to shapes), layers, network, weights.
+"""

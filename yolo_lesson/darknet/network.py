@@ -1,0 +1,69 @@
+"""The network that a cfg describes."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ..files import StrPath
+from ..head.layout import OBJECTNESS
+from ..head.settings import Head
+from . import weights
+from .cfg import Block, parse_cfg
+from .layers import LAYERS, Convolutional
+from .plan import HEADS, IMAGE, input_shape, plan
+
+OBJECTNESS_PRIOR = -4.5  # a new network starts at sigmoid(-4.5), or 1%: most slots are empty
+
+
+class Darknet(nn.Module):
+    """A network built from a cfg file, or from its blocks. It returns one raw map per head."""
+
+    def __init__(self, cfg: StrPath | Sequence[Block]) -> None:
+        super().__init__()
+        self.blocks = parse_cfg(cfg) if isinstance(cfg, str | os.PathLike) else list(cfg)
+        self.steps = plan(self.blocks)
+        self.layers = nn.ModuleList(LAYERS[step.kind](**step.settings) for step in self.steps)
+        self.input_size: tuple[int, int] = input_shape(self.blocks[0])[1:]
+        self.head_layers = [step.index for step in self.steps if step.kind in HEADS]
+        self.heads: list[Head] = [self.steps[i].settings["head"] for i in self.head_layers]
+        self.seen = 0  # images trained on
+        self._last_reader = {source: step.index for step in self.steps for source in step.sources}
+        self._expect_few_objects()
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        """Turn (B, 3, H, W) images into a (B, A*(5+C), H, W) map for each head."""
+        return [x for i, x in enumerate(self.layer_outputs(images)) if i in self.head_layers]
+
+    def layer_outputs(self, images: Tensor) -> Iterator[Tensor]:
+        """Run the layers in order, and yield the output of each."""
+        if images.ndim != 4:
+            raise ValueError(f"Give a batch of shape (B, 3, H, W), not {tuple(images.shape)}.")
+        if images.shape[2:] != self.input_size:
+            plan(self.blocks, images.shape[2:])  # says which layer does not fit, if one does not
+        cache = {IMAGE: images}
+        for step, layer in zip(self.steps, self.layers, strict=True):
+            output = layer(*(cache[source] for source in step.sources))
+            cache[step.index] = output
+            cache = {i: x for i, x in cache.items() if self._last_reader.get(i, 0) > step.index}
+            yield output
+
+    def load_weights(self, path: StrPath, partial: bool = False) -> None:
+        """Load a Darknet weights file. With `partial`, it may hold only the first layers."""
+        self.seen = weights.load(path, self._convolutions(), partial)
+
+    def save_weights(self, path: StrPath) -> None:
+        """Write a Darknet weights file. An older file stays whole until the new one is complete."""
+        weights.save(path, self._convolutions(), self.seen)
+
+    def _convolutions(self) -> dict[int, Convolutional]:
+        return {i: layer for i, layer in enumerate(self.layers) if isinstance(layer, Convolutional)}
+
+    @torch.no_grad()
+    def _expect_few_objects(self) -> None:
+        convolutions = self._convolutions()
+        for index, head in zip(self.head_layers, self.heads, strict=True):
+            if index - 1 in convolutions and not head.background:
+                bias = convolutions[index - 1].stored()["bias"]
+                bias.view(len(head.mask), -1)[:, OBJECTNESS] = OBJECTNESS_PRIOR

@@ -1,0 +1,100 @@
+"""A folder of photos with YOLO labels."""
+
+import warnings
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from .errors import FormatError, located
+from .files import StrPath
+from .images import read_image
+from .labels import read_labels, read_names
+
+PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"}
+
+
+class Dataset(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
+    """Photos and their labels. An item is a (3, H, W) image and its (N, 5) labels.
+
+    A label file stands beside its photo, or in `labels/` where the photo is in `images/`.
+    In a folder with splits (`images/val` or `val/images`), `split` picks one; the default is
+    `train`. Class names come from `classes.txt` or a `.names` file, unless you give them.
+    """
+
+    def __init__(
+        self, folder: StrPath, split: str | None = None, names: list[str] | None = None
+    ) -> None:
+        self.folder = _photo_folder(Path(folder), split)
+        self.photos = sorted(
+            path
+            for path in self.folder.rglob("*")
+            if path.suffix.lower() in PHOTO_SUFFIXES
+            and not any(part.startswith(".") for part in path.relative_to(self.folder).parts)
+        )
+        if not self.photos:
+            raise FormatError.at(
+                self.folder, f"no photos here ({', '.join(sorted(PHOTO_SUFFIXES))})."
+            )
+        names = names or _find_names(self.folder)
+        self.labels = self._read_labels(len(names) if names else None)
+        classes = int(torch.cat(self.labels)[:, 0].max()) + 1 if any(map(len, self.labels)) else 1
+        self.names = names or [f"class {i}" for i in range(classes)]
+
+    def __len__(self) -> int:
+        return len(self.photos)
+
+    def __getitem__(self, index: int) -> tuple[Tensor, Tensor]:
+        return read_image(self.photos[index]), self.labels[index].clone()
+
+    def __repr__(self) -> str:
+        counts = (
+            f"{len(self):,} photos, {sum(map(len, self.labels)):,} boxes, {len(self.names)} classes"
+        )
+        return f"Dataset({self.folder}: {counts})"
+
+    def _read_labels(self, num_classes: int | None) -> list[Tensor]:
+        files = [_label_file(photo) for photo in self.photos]
+        missing = {file for file in files if not file.exists()}
+        if len(missing) == len(set(files)):
+            raise FormatError.at(self.folder, f"no photo has a label file, such as {files[0]}.")
+        if missing:
+            message = f"no such file, so its photo counts as empty ({len(missing)} such in all)."
+            warnings.warn(located(min(missing), message), stacklevel=3)
+        return [torch.zeros(0, 5) if f in missing else read_labels(f, num_classes) for f in files]
+
+
+def _photo_folder(root: Path, split: str | None) -> Path:
+    if not root.is_dir():
+        raise FileNotFoundError(f"There is no folder {root}.")
+    name = split or "train"
+    choices = [root / "images" / name, root / name / "images", root / name]
+    if split is None:
+        choices += [root / "images", root]
+    for choice in choices:
+        if choice.is_dir():
+            return choice
+    raise FormatError.at(root, f"no split called {name!r}: looked for images/{name} and {name}.")
+
+
+def _label_file(photo: Path) -> Path:
+    beside = photo.with_suffix(".txt")
+    parts = beside.absolute().parts
+    if "images" not in parts or beside.exists():
+        return beside
+    last = len(parts) - 1 - parts[::-1].index("images")
+    return Path(*parts[:last], "labels", *parts[last + 1 :])
+
+
+def _find_names(photos: Path) -> list[str] | None:
+    """Look among the photos and the labels, then upwards through the data set's own folders."""
+    folders = [photos.absolute(), _label_file(photos / "any.jpg").parent]
+    above = folders[0]
+    while (
+        above.name in ("images", "train", "val", "valid", "test") or above.parent.name == "images"
+    ):
+        folders.append(above := above.parent)
+    for folder in folders:
+        for file in [*folder.glob("classes.txt"), *sorted(folder.glob("*.names"))]:
+            return read_names(file)
+    return None

@@ -1,0 +1,59 @@
+"""Where the course's own files are, and how files are read and written."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import FormatError
+
+StrPath = str | os.PathLike[str]
+
+# An installed package holds these folders itself. In a checkout they stand beside it.
+_PACKAGE = Path(__file__).parent
+_ROOT = _PACKAGE if (_PACKAGE / "cfg").is_dir() else _PACKAGE.parent
+CFG = _ROOT / "cfg"
+IMAGES = _ROOT / "images"
+NOTEBOOKS = _ROOT / "notebooks"
+
+# What a failed download leaves behind, told by its first bytes.
+_IMPOSTORS = {
+    (b"<!doctype", b"<html"): "an HTML page. Download the raw file, not the page that shows it",
+    (b"version https://git-lfs",): "a Git LFS pointer. Run `git lfs pull` to get the real file",
+    (b"pk\x03\x04",): "a zip archive, as a PyTorch .pt file is. Only Darknet's files can be read",
+}
+
+
+def refuse_impostor(path: StrPath) -> None:
+    """Raise a FormatError if the file is a web page, an LFS pointer or a zip archive."""
+    with open(path, "rb") as file:
+        start = file.read(256).lstrip().lower()
+    for signs, what in _IMPOSTORS.items():
+        if start.startswith(signs):
+            raise FormatError.at(path, f"this is {what}.")
+
+
+def read_text(path: StrPath, limit: int) -> str:
+    """Read a UTF-8 file of at most `limit` bytes. Other bytes, as in comments, become U+FFFD."""
+    refuse_impostor(path)
+    if (size := os.path.getsize(path)) > limit:
+        raise FormatError.at(path, f"{size:,} bytes is over the limit of {limit:,} for such files.")
+    text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise FormatError.at(path, "this is not UTF-8 text. If it is text, save it as UTF-8.")
+    return text
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of `path` only once it is complete."""
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            yield file
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,154 @@
+"""Training a network with Darknet's loss and the AdamW optimiser."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from .augment import Augment
+from .batches import Batches
+from .darknet.network import Darknet
+from .data import Dataset
+from .files import StrPath
+from .head.loss import head_loss
+
+RAMP = 0.03  # the share of a run over which the learning rate rises from 0
+
+
+@dataclass
+class History:
+    """The loss per image at each step of one call of `train`."""
+
+    losses: list[float] = field(default_factory=list, repr=False)
+    first_step: int = 0  # above 0 when the run was resumed
+    interrupted: bool = False
+
+
+def train(
+    net: Darknet,
+    data: Dataset,
+    epochs: int = 30,
+    *,
+    batch_size: int = 16,
+    learning_rate: float = 1e-3,
+    weight_decay: float = 0.05,
+    augment: Augment = Augment(),  # noqa: B008 (it is frozen)
+    freeze: int = 0,
+    seed: int = 0,
+    checkpoint: StrPath | None = None,
+    resume: bool = False,
+    device: str | torch.device | None = None,
+    workers: int = 0,
+    progress: bool = True,
+) -> History:
+    """Train `net` in place, at `net.input_size`. Its first `freeze` layers stay as they are.
+
+    `checkpoint` is a Darknet weights file, written after each epoch and on an interrupt. With
+    `resume`, the same call goes on from it: its count of images seen gives the place in the run.
+    """
+    from tqdm.auto import tqdm
+
+    if epochs < 1 or batch_size < 1:
+        raise ValueError("epochs and batch_size must be at least 1.")
+    if {head.classes for head in net.heads} != {len(data.names)}:
+        counts = sorted({head.classes for head in net.heads})
+        raise ValueError(f"The data has {len(data.names)} classes, but the heads have {counts}.")
+    if checkpoint is None or not os.path.exists(checkpoint):
+        net.seen = 0
+    elif resume:
+        net.load_weights(checkpoint)
+    else:
+        raise FileExistsError(f"{checkpoint} exists. Pass resume=True, or choose another name.")
+
+    batches = Batches(data, net.input_size, batch_size, epochs, augment, seed)
+    history = History(first_step=min(net.seen // batches.batch_size, len(batches)))
+    steps = range(history.first_step, len(batches))
+    device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    bar = tqdm(total=len(batches), initial=steps.start, unit="step", disable=not progress)
+    with bar, _training(net, device, freeze, seed):
+        optimiser = _optimiser(net, weight_decay)
+        loader = DataLoader(
+            batches, batch_size=None, sampler=steps, num_workers=workers, collate_fn=tuple,
+            pin_memory=device.type == "cuda",
+        )  # fmt: skip
+        try:
+            for step, (pixels, labels) in zip(steps, loader, strict=True):
+                for group in optimiser.param_groups:
+                    group["lr"] = learning_rate * schedule(step, steps)
+                images = pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
+                history.losses.append(_step(net, optimiser, images, labels))
+                epoch, batch = divmod(step + 1, batches.per_epoch)
+                bar.set_postfix(epochs=epoch, loss=f"{history.losses[-1]:.2f}", refresh=False)
+                bar.update()
+                if checkpoint is not None and batch == 0:
+                    net.save_weights(checkpoint)
+        except KeyboardInterrupt:
+            history.interrupted = True
+            if checkpoint is not None:
+                net.save_weights(checkpoint)
+    return history
+
+
+def schedule(step: int, steps: range) -> float:
+    """The share of the full learning rate: a short ramp up, then half a cosine down to 0.
+
+    A resumed run ramps up again, because a weights file does not hold the optimiser's averages.
+    """
+    ramp = min(1, (step - steps.start + 1) / (RAMP * steps.stop))
+    return ramp * (1 + math.cos(math.pi * step / steps.stop)) / 2
+
+
+def _step(
+    net: Darknet, optimiser: torch.optim.Optimizer, images: Tensor, truths: list[Tensor]
+) -> float:
+    """Learn from one batch, and return its loss per image."""
+    half = images.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
+    with torch.autocast("cuda", torch.bfloat16, enabled=half):
+        maps = net(images)
+    seen = net.seen + len(images)
+    losses = [
+        head_loss(raw, truths, head, net.input_size, seen).total
+        for raw, head in zip(maps, net.heads, strict=True)
+    ]
+    loss = torch.stack(losses).sum() / len(images)
+    if not math.isfinite(value := loss.item()):
+        raise FloatingPointError(
+            f"The loss became {value} after {net.seen:,} images. Start again, or from the "
+            "checkpoint, with a learning rate a few times lower."
+        )
+    optimiser.zero_grad()
+    loss.backward()
+    optimiser.step()
+    net.seen = seen
+    return value
+
+
+def _optimiser(net: Darknet, weight_decay: float) -> torch.optim.Optimizer:
+    """As in Darknet, only the kernels decay."""
+    free = [parameter for parameter in net.parameters() if parameter.requires_grad]
+    kernels = {"params": [p for p in free if p.ndim > 1], "weight_decay": weight_decay}
+    others = {"params": [p for p in free if p.ndim == 1], "weight_decay": 0.0}
+    return torch.optim.AdamW([kernels, others])
+
+
+@contextmanager
+def _training(net: Darknet, device: torch.device, freeze: int, seed: int) -> Iterator[None]:
+    """Set the network up for training. Afterwards, return it to its device, in eval mode."""
+    home = next(net.parameters()).device
+    frozen = [p for p in net.layers[:freeze].parameters() if p.requires_grad]
+    net.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    net.layers[:freeze].eval().requires_grad_(False)
+    try:
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            torch.manual_seed(seed)  # for dropout
+            yield
+    finally:
+        for parameter in frozen:
+            parameter.requires_grad_(True)
+        net.zero_grad()
+        net.to(home, memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
