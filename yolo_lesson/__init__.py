@@ -1,5 +1,7 @@
 """YOLOv2 and YOLOv3 in a little PyTorch, with the numbers that Darknet's C gives."""
 
+from typing import Any
+
 from .anchors import fit_anchors
 from .augment import Augment
 from .boxes import iou, nms, shape_iou, to_centred, to_corners
@@ -25,3 +27,12 @@ __all__ = [
     "load", "nms", "parse_cfg", "predict_transform", "read_image", "read_labels", "read_names",
     "shape_iou", "to_centred", "to_corners", "train", "unletterbox_boxes",
 ]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """`check`, `hint` and `solution` belong to the course, which loads only when they are used."""
+    if name not in ("check", "hint", "solution"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from .course.checker import check
+
+    return getattr(check, name)

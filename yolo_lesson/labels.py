@@ -71,7 +71,7 @@ def _row(fields: list[str], num_classes: int | None) -> list[float]:
         raise ValueError(f"class {fields[0]} does not exist: the classes are 0 to {last}.")
     if not all(-ROUNDING <= value <= 1 + ROUNDING for value in box):
         raise ValueError(
-            f"cx, cy, w, h must be fractions of the image, from 0 to 1, not {' '.join(fields[1:])}. "
+            f"cx, cy, w, h must be fractions of the image, 0 to 1, not {' '.join(fields[1:])}. "
             "If they are pixels, divide by the image's width and height."
         )
     return [label, *(min(max(value, 0.0), 1.0) for value in box)]

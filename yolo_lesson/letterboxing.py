@@ -38,7 +38,7 @@ def letterbox_boxes(boxes: Tensor, photo_size: Size, input_size: Size) -> Tensor
 
 
 def unletterbox_boxes(boxes: Tensor, photo_size: Size, input_size: Size) -> Tensor:
-    """Move (..., 4) corner boxes from the input's pixels back to the photo's. Nothing is clipped."""
+    """Move (..., 4) corner boxes from the input's pixels back to the photo's. It does not clip."""
     scale, margin = _scale_and_margin(boxes, photo_size, input_size)
     return (boxes - margin) / scale
 

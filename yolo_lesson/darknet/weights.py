@@ -32,7 +32,7 @@ def save(path: StrPath, layers: Mapping[int, Convolutional], seen: int) -> None:
 
 @torch.no_grad()
 def load(path: StrPath, layers: Mapping[int, Convolutional], partial: bool) -> int:
-    """Fill the layers from a file, and return its count of images seen. An error changes nothing."""
+    """Fill the layers from a file, and return its count of images. An error changes nothing."""
     refuse_impostor(path)
     sizes = (sum(t.numel() for t in layer.stored().values()) for layer in layers.values())
     ends = dict(zip(accumulate(FLOAT.itemsize * size for size in sizes), layers, strict=True))

@@ -20,7 +20,7 @@ from .settings import Head
 WARM_UP_BOX = (0.5, 0.5, 0.0, 0.0)  # in the middle of the cell, and the size of the anchor
 WARM_UP_WEIGHT = 0.01
 
-Index = tuple[Tensor, ...]  # image, row, column, anchor: picks slots of a (B, H, W, A) tensor
+Index = tuple[Tensor, Tensor, Tensor, Tensor]  # picks slots by image, row, column and anchor
 
 
 class Truths(NamedTuple):

@@ -1,0 +1,18 @@
+# conda env create -f environment.yml && conda activate yolo-lesson && yolo-lesson
+name: yolo-lesson
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.10,<3.14
+  - pytorch-cpu>=2.6,<3 # without CUDA, which takes several GB
+  - matplotlib-base>=3.8,<4 # without Qt
+  - anywidget>=0.9,<1
+  - ipywidgets>=8.1,<9
+  - jupyterlab>=4.2,<5
+  - numpy>=1.26,<3
+  - pillow>=11
+  - tqdm>=4.66,<5
+  - pip
+  - pip:
+      - -e .

@@ -1,0 +1,8 @@
+"""The teaching material behind the notebooks.
+
+kit        the pictures and widgets that all lessons are built from
+views      each lesson's own figures and widgets
+mistakes   the catalogue of classic mistakes, with code that makes them
+exercises  each lesson's exercises
+checker    `yl.check`, which runs an answer and names its mistake
+"""

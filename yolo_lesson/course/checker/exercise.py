@@ -1,0 +1,79 @@
+"""What an exercise is made of."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Function = Callable[..., Any]
+Case = tuple[Any, ...]  # the arguments of one call
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A classic mistake."""
+
+    name: str  # a few words, as in a menu
+    sentence: str  # what went wrong, said to the learner
+    lesson: int  # where it is explained
+
+
+class Dice(Random):
+    """The seeded randomness of one case. `level` is 0 for the smallest case, and grows."""
+
+    def __init__(self, seed: str, level: int) -> None:
+        super().__init__(seed)
+        self.level = level
+        self.generator = torch.Generator().manual_seed(self.getrandbits(32))
+
+    def sizes(self, count: int, avoid: Iterable[int] = ()) -> list[int]:
+        """Axis sizes from 2 up that all differ, so that no swap or broadcast goes unseen."""
+        free = sorted(set(range(2, 40)) - set(avoid))
+        return free[:count] if self.level == 0 else self.sample(free[: count + self.level], count)
+
+    def normal(self, *shape: int) -> Tensor:
+        """Numbers around 0, with two decimals so that they can be followed by hand."""
+        return torch.randn(shape, generator=self.generator).round(decimals=2)
+
+    def between(self, low: float, high: float, *shape: int) -> Tensor:
+        """Numbers from `low` to `high`, with two decimals."""
+        return (low + (high - low) * torch.rand(shape, generator=self.generator)).round(decimals=2)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One kind of case. An answer meets the stages in order, and stops at the first it fails."""
+
+    make_case: Callable[[Dice], Case]
+    # What it means to pass the stages before and fail this one, if that alone tells a mistake.
+    otherwise: Mistake | None = None
+
+
+@dataclass(frozen=True)
+class Wrong:
+    """Code that makes some mistakes. An answer that behaves like it has made them too."""
+
+    mistakes: tuple[Mistake, ...]
+    function: Function
+
+
+def makes(*mistakes: Mistake) -> Callable[[Function], Wrong]:
+    """Decorate a function that makes these mistakes."""
+    return lambda function: Wrong(mistakes, function)
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """A function for the learner to write."""
+
+    name: str
+    lesson: int
+    solution: Function  # shown on request, so it stands alone and reads like the lesson
+    hint: str
+    stages: Sequence[Stage]
+    wrong: Sequence[Wrong] = ()  # the first that fits is named, so the simplest come first
+    columns: Sequence[str] = ()  # names for the first places along the result's last axis
+    reference: Function | None = None  # the package's own function, where it has one

@@ -1,0 +1,17 @@
+"""The kit that every figure and widget of the course is made with.
+
+A figure is a `Scene`. A widget is a function from control values to a `Scene`, in an `Explorer`.
+"""
+
+from . import palette
+from .controls import choice, slider, switch
+from .explorer import Explorer
+from .look import Look
+from .pixels import embed, embed_map
+from .scene import Scene
+from .source import show_source
+
+__all__ = [
+    "Explorer", "Look", "Scene", "choice", "embed", "embed_map", "palette", "show_source",
+    "slider", "switch",
+]  # fmt: skip

@@ -1,0 +1,200 @@
+"""Lesson 01: the detector's output, from the whole photo down to one cell."""
+
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...boxes import to_corners
+from ...detect import Detector
+from ...files import IMAGES
+from ...head.layout import BOX, CLASSES, OBJECTNESS, to_slots
+from ...images import Picture
+from ...letterboxing import letterbox_boxes
+from ..kit import Explorer, Look, Scene, choice, embed_map, palette, slider, switch
+from ..kit.scene import WIDTH
+
+PANEL, GAP = 248, 12  # three small pictures in a row
+PHOTO, TOP = 400, 8  # the explorer's large one
+
+
+def sample_photos() -> dict[str, Picture]:
+    """The course's photos by name, with the cows first."""
+    paths = sorted(IMAGES.glob("*.jpg"), key=lambda path: (path.stem != "cows", path.stem))
+    return {path.stem: path for path in paths}
+
+
+def head_title(look: Look, index: int) -> str:
+    """A head's name, such as `head 0: 13 × 13`."""
+    H, W = look.raw[index].shape[2:]
+    return f"head {index}: {H} × {W}"
+
+
+def _panels(look: Look, alt: str, titles: list[tuple[str, str]]) -> tuple[Scene, list[Scene]]:
+    """The photo several times in a row, each under a title and a note."""
+    side = min(PANEL, (WIDTH - GAP) / len(titles) - GAP)
+    scene = Scene(54 + side * look.size[0] / max(look.size), alt)
+    frames = []
+    for i, (title, note) in enumerate(titles):
+        scene.title(6 + i * (side + GAP), 14, title, note)
+        frames.append(look.frame(scene, 6 + i * (side + GAP), 48, side))
+    return scene, frames
+
+
+def _head_panels(look: Look, alt: str, notes: list[str]) -> tuple[Scene, list[Scene]]:
+    return _panels(look, alt, [(head_title(look, i), note) for i, note in enumerate(notes)])
+
+
+def show_grids(look: Look) -> Scene:
+    """Each head's grid over the photo."""
+    notes = [f"a cell is {grid.stride[0]:g} pixels wide" for grid in look.grids]
+    scene, frames = _head_panels(look, "The photo under each head's grid", notes)
+    for frame, grid in zip(frames, look.grids, strict=True):
+        frame.grid(len(grid.cells), grid.cells.shape[1])
+    return scene
+
+
+def show_anchors(look: Look) -> Scene:
+    """Each head's anchors, around its middle cell."""
+    notes = ["  ".join(f"{w:.0f}×{h:.0f}" for w, h in grid.anchors.tolist()) for grid in look.grids]
+    scene, frames = _head_panels(look, "Each head's anchors, around the middle cell", notes)
+    for frame, grid in zip(frames, look.grids, strict=True):
+        H, W, _ = grid.cells.shape
+        frame.grid(H, W, opacity=0.2)
+        _draw_cell(frame, grid.cells[H // 2, W // 2], grid.stride, grid.anchors)
+    return scene
+
+
+def show_objectness(look: Look) -> Scene:
+    """Each cell's highest objectness, as a heat map."""
+    maps = [slots[..., OBJECTNESS].amax(-1) for slots in look.slots]
+    notes = [f"highest objectness: {values.max():.2f}" for values in maps]
+    scene, frames = _head_panels(look, "Each head's objectness: dark but for a few cells", notes)
+    for frame, values in zip(frames, maps, strict=True):
+        _draw_heat(frame, look, values)
+    return scene
+
+
+def show_funnel(look: Look, detector: Detector, threshold: float = 0.25) -> Scene:
+    """All boxes, those above the threshold, and those that NMS leaves."""
+    everything = to_corners(torch.cat([slots[..., BOX].flatten(0, 2) for slots in look.slots]))
+    above, kept = (detector(look.photo, threshold, nms=limit) for limit in (1.0, 0.45))
+    titles = [
+        (f"{len(everything):,} boxes", "one from every slot"),
+        (f"{len(above)} candidates", f"their score is above {threshold}"),
+        (f"{len(kept)} detections", "the best of each pile"),
+    ]
+    scene, frames = _panels(look, "All boxes, the confident ones, and the final detections", titles)
+    for x1, y1, x2, y2 in everything.tolist():
+        frames[0].rect(x1, y1, x2 - x1, y2 - y1, stroke=palette.FOCUS, width=0.5, opacity=0.12)
+    for frame, found in zip(frames[1:], (above, kept), strict=True):
+        for box in letterbox_boxes(found.boxes, look.photo.shape[1:], look.size).tolist():
+            frame.box(box, palette.FOCUS, width=1.5)
+    return scene
+
+
+def cell_explorer(detector: Detector, photos: dict[str, Picture] | None = None) -> Explorer:
+    """Point at a cell, and see its anchors, its raw numbers and its boxes."""
+    photos = photos or sample_photos()
+    look_at = cache(lambda name: Look(detector, photos[name]))
+    first = look_at(next(iter(photos)))
+    shapes = [slots.shape[:2] for slots in first.slots]
+    row, col = divmod(int(first.slots[0][..., OBJECTNESS].amax(-1).argmax()), shapes[0][1])
+    controls = {
+        "photo": choice("photo", [*photos]),
+        "head": choice("grid", {head_title(first, i): i for i in range(len(shapes))}),
+        "heat": switch("objectness of all cells"),
+        "row": slider("row", row, 0, shapes[0][0] - 1),
+        "col": slider("column", col, 0, shapes[0][1] - 1),
+        "anchors": switch("anchors", True),
+        "boxes": switch("boxes", True),
+    }
+
+    def stay_in_place(name: str, old: Any) -> None:
+        """On another grid, choose the cell at the same place in the photo."""
+        if name == "head":
+            for axis, cells in zip(("row", "col"), shapes[controls["head"].value], strict=True):
+                place = (controls[axis].value + 0.5) / (controls[axis].max + 1)
+                controls[axis].max = cells - 1
+                controls[axis].value = int(place * cells)
+
+    return Explorer(
+        lambda photo, **values: _cell_scene(look_at(photo), **values),
+        controls,
+        stay_in_place,
+        hover=True,
+    )
+
+
+def _cell_scene(
+    look: Look, head: int, row: int, col: int, heat: bool, anchors: bool, boxes: bool
+) -> Scene:
+    scene = Scene(PHOTO + 36, "A cell of the grid with its anchors and boxes, beside its numbers")
+    grid, slots = look.grids[head], look.slots[head]
+    frame = look.frame(scene, 4, TOP, PHOTO)
+    if heat:
+        _draw_heat(frame, look, slots[..., OBJECTNESS].amax(-1))
+    frame.grid(len(slots), slots.shape[1], opacity=0.35)
+    _draw_cell(
+        frame, grid.cells[row, col], grid.stride, grid.anchors if anchors else grid.anchors[:0]
+    )
+    for a, slot in enumerate(slots[row, col] if boxes else []):
+        sure = float(slot[OBJECTNESS])
+        frame.box(to_corners(slot[BOX]), palette.anchor(a), width=1.2 + 3.3 * sure)
+        frame.dot(*slot[:2].tolist(), palette.anchor(a), radius=2.5)
+    across, down = grid.stride.tolist()
+    frame.on_point(
+        0, 0, *look.size[::-1], lambda x, y: {"row": int(y / down), "col": int(x / across)}
+    )
+    legend = "Dashed: anchor.  Solid: box, thicker for more objectness."
+    scene.text(4, PHOTO + TOP + 15, legend, 12, palette.MUTED)
+    raw = to_slots(look.raw[head], look.heads[head])[0, row, col]
+    _draw_numbers(scene, look.names, grid.anchors, raw, slots[row, col])
+    return scene
+
+
+def _draw_cell(frame: Scene, cell: Tensor, stride: Tensor, anchors: Tensor) -> None:
+    (x, y), (w, h) = (cell * stride).tolist(), stride.tolist()
+    frame.rect(x, y, w, h, palette.FOCUS, palette.INK, opacity=0.7)
+    for a, size in enumerate(anchors):
+        corners = to_corners(torch.cat([(cell + 0.5) * stride, size]))
+        frame.box(corners, palette.anchor(a), width=1.5, dashed=True)
+
+
+def _draw_heat(frame: Scene, look: Look, values: Tensor) -> None:
+    frame.image(embed_map(values, colours="inferno"), 0, 0, *look.size[::-1], opacity=0.72)
+
+
+def _draw_numbers(
+    scene: Scene, names: list[str], anchors: Tensor, raw: Tensor, slots: Tensor
+) -> None:
+    """One column for each anchor: its (5+C) raw numbers above, and what they mean below."""
+    left, line = PHOTO + 104, 23
+    width = (WIDTH - 4 - left) / len(anchors)
+    size = 12 if len(anchors) <= 3 else 9  # YOLOv2 has five anchors
+    best = slots[:, CLASSES].argmax(1).tolist()
+    numbers = [
+        [f"{v:+.2f}" for v in (*t[:5], t[5 + c])] for t, c in zip(raw.tolist(), best, strict=True)
+    ]
+    meanings = [
+        [f"{s[0]:.0f}, {s[1]:.0f}", f"{s[2]:.0f}×{s[3]:.0f}", f"{s[4]:.2f}", names[c][:11],
+         f"{s[5 + c]:.2f}", f"{s[4] * s[5 + c]:.2f}"]
+        for s, c in zip(slots.tolist(), best, strict=True)
+    ]  # fmt: skip
+    sizes = [[a, f"{w:.0f}×{h:.0f}"] for a, (w, h) in enumerate(anchors.tolist())]
+    y: float = TOP
+    for title, labels, columns, strength in [
+        ("", ["anchor", "its size"], sizes, 0.7),
+        ("What the network says", ["tx", "ty", "tw", "th", "objectness", "best class"], numbers, 0.15),
+        ("What it means", ["centre", "size", "objectness", "best class", "probability", "score"], meanings, 0.15),
+    ]:  # fmt: skip
+        if title:
+            scene.title(PHOTO + 18, y + 23, title)
+            y += 39
+        tints = [palette.tint(palette.anchor(a), strength) for a in range(len(anchors))]
+        for a, column in enumerate(columns):
+            scene.table(left + a * width, y, zip(column), (width, line), tints[a], size)
+        for i, label in enumerate(labels):
+            scene.text(left - 8, y + (i + 0.5) * line, label, 12, palette.MUTED, "end")
+        y += len(labels) * line
