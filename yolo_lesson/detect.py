@@ -50,7 +50,7 @@ class Detections:
         return f"Detections({', '.join(shown)})"
 
     def _repr_jpeg_(self) -> bytes:
-        self.draw().save(file := io.BytesIO(), "JPEG", quality=85)
+        self.draw().save(file := io.BytesIO(), "JPEG", quality=75)
         return file.getvalue()
 
 

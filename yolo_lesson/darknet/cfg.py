@@ -57,7 +57,7 @@ class Block(dict[str, str]):
         return values[0]
 
     def integer(self, key: str, default: int | None = None, low: int = 1, high: int = 10**6) -> int:
-        """The value of `key` as one whole number from `low` to `high`. Without default, required."""
+        """One whole number from `low` to `high`. Without a default, the key is required."""
         if key not in self and default is not None:
             return default
         value, *others = self.integers(key)

@@ -30,10 +30,10 @@ class Look:
         ]
         self.picture = embed(self.input)
 
-    def frame(self, scene: Scene, x: float, y: float, side: float) -> Scene:
+    def frame(self, scene: Scene, x: float, y: float, side: float, opacity: float = 1) -> Scene:
         """Draw the input, with its longer side `side` long. The frame counts in input pixels."""
         height, width = self.size
         zoom = side / max(self.size)
         frame = scene.frame(x, y, width * zoom, height * zoom, units=(width, height))
-        frame.image(self.picture, 0, 0, width, height)
+        frame.image(self.picture, 0, 0, width, height, opacity)
         return frame

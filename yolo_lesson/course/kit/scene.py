@@ -146,8 +146,9 @@ class Scene:
         )
 
     def table(
-        self, x: float, y: float, rows: Iterable[Iterable[object]], cell: tuple[float, float] = (40, 24),
-        fill: str | Callable[[int, int], str] = PANEL, size: float = 12,
+        self, x: float, y: float, rows: Iterable[Iterable[object]],
+        cell: tuple[float, float] = (40, 24), fill: str | Callable[[int, int], str] = PANEL,
+        size: float = 12,
     ) -> None:  # fmt: skip
         """Rows of values, in cells of size (w, h). `fill` is a colour, or `fill(row, col)`."""
         w, h = cell
@@ -190,7 +191,8 @@ class Scene:
         w, h = self.width, self.height
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{w}" height="{h}" '
-            f'viewBox="0 0 {w} {h}" role="img" aria-label="{_escape(self.alt)}" font-family="{SANS}">'
+            f'viewBox="0 0 {w} {h}" role="img" aria-label="{_escape(self.alt)}" '
+            f'font-family="{SANS}">'
             f'<rect width="{w}" height="{h}" fill="{PAPER}"/>{self._body()}</svg>'
         )
 

@@ -8,7 +8,7 @@ from PIL import Image
 
 from ...draw import font_folder
 
-ZOOM = 1.5  # sharp enough on a dense screen, and still small in a notebook
+ZOOM = 1.25  # sharper than the screen needs, and still small in a notebook
 FONTS = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSansMono-Bold")
 
 
@@ -22,5 +22,5 @@ def rasterise(svg: str) -> Image.Image:
 def still(svg: str) -> tuple[str, str]:
     """The MIME type and the base64 text of a picture: JPEG if it holds a photo, or else PNG."""
     kind = "jpeg" if 'href="data:image/jpeg' in svg else "png"
-    rasterise(svg).save(file := io.BytesIO(), kind, quality=80)
+    rasterise(svg).save(file := io.BytesIO(), kind, quality=75)
     return f"image/{kind}", base64.b64encode(file.getvalue()).decode()

@@ -88,7 +88,7 @@ CENTRES_IN_CELLS = Mistake(
 )
 SIZES_IN_CELLS = Mistake(
     "no stride on w and h",
-    "w and h are still in cells: the anchors were divided by the stride, and never multiplied back.",
+    "w and h are still in cells: the anchors were divided by the stride, and not multiplied back.",
     6,
 )
 STRIDE_TWICE = Mistake("stride applied twice", "The stride is applied twice to the boxes.", 6)

@@ -61,7 +61,8 @@ def show_anchors(look: Look) -> Scene:
     scene, frames = _head_panels(look, "Each head's anchors, around the middle cell", notes)
     for frame, grid in zip(frames, look.grids, strict=True):
         H, W, _ = grid.cells.shape
-        frame.grid(H, W, opacity=0.2)
+        frame.rect(0, 0, look.size[1], look.size[0], palette.INK, opacity=0.55)
+        frame.grid(H, W, opacity=0.15)
         _draw_cell(frame, grid.cells[H // 2, W // 2], grid.stride, grid.anchors)
     return scene
 
@@ -87,7 +88,7 @@ def show_funnel(look: Look, detector: Detector, threshold: float = 0.25) -> Scen
     ]
     scene, frames = _panels(look, "All boxes, the confident ones, and the final detections", titles)
     for x1, y1, x2, y2 in everything.tolist():
-        frames[0].rect(x1, y1, x2 - x1, y2 - y1, stroke=palette.FOCUS, width=0.5, opacity=0.12)
+        frames[0].rect(x1, y1, x2 - x1, y2 - y1, stroke=palette.FOCUS, width=0.5, opacity=0.05)
     for frame, found in zip(frames[1:], (above, kept), strict=True):
         for box in letterbox_boxes(found.boxes, look.photo.shape[1:], look.size).tolist():
             frame.box(box, palette.FOCUS, width=1.5)
@@ -142,7 +143,7 @@ def _cell_scene(
     for a, slot in enumerate(slots[row, col] if boxes else []):
         sure = float(slot[OBJECTNESS])
         frame.box(to_corners(slot[BOX]), palette.anchor(a), width=1.2 + 3.3 * sure)
-        frame.dot(*slot[:2].tolist(), palette.anchor(a), radius=2.5)
+        frame.dot(float(slot[0]), float(slot[1]), palette.anchor(a), radius=2.5)
     across, down = grid.stride.tolist()
     frame.on_point(
         0, 0, *look.size[::-1], lambda x, y: {"row": int(y / down), "col": int(x / across)}
@@ -159,7 +160,7 @@ def _draw_cell(frame: Scene, cell: Tensor, stride: Tensor, anchors: Tensor) -> N
     frame.rect(x, y, w, h, palette.FOCUS, palette.INK, opacity=0.7)
     for a, size in enumerate(anchors):
         corners = to_corners(torch.cat([(cell + 0.5) * stride, size]))
-        frame.box(corners, palette.anchor(a), width=1.5, dashed=True)
+        frame.box(corners, palette.anchor(a), width=2, dashed=True)
 
 
 def _draw_heat(frame: Scene, look: Look, values: Tensor) -> None:
@@ -182,13 +183,15 @@ def _draw_numbers(
          f"{s[5 + c]:.2f}", f"{s[4] * s[5 + c]:.2f}"]
         for s, c in zip(slots.tolist(), best, strict=True)
     ]  # fmt: skip
-    sizes = [[a, f"{w:.0f}×{h:.0f}"] for a, (w, h) in enumerate(anchors.tolist())]
+    sizes = [[str(a), f"{w:.0f}×{h:.0f}"] for a, (w, h) in enumerate(anchors.tolist())]
+    raw_labels = ["tx", "ty", "tw", "th", "objectness", "best class"]
+    meaning_labels = ["centre", "size", "objectness", "best class", "probability", "score"]
     y: float = TOP
     for title, labels, columns, strength in [
         ("", ["anchor", "its size"], sizes, 0.7),
-        ("What the network says", ["tx", "ty", "tw", "th", "objectness", "best class"], numbers, 0.15),
-        ("What it means", ["centre", "size", "objectness", "best class", "probability", "score"], meanings, 0.15),
-    ]:  # fmt: skip
+        ("What the network says", raw_labels, numbers, 0.15),
+        ("What it means", meaning_labels, meanings, 0.15),
+    ]:
         if title:
             scene.title(PHOTO + 18, y + 23, title)
             y += 39

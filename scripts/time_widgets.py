@@ -1,0 +1,80 @@
+"""Move every control of every widget in the lessons, and print how long the kernel takes."""
+
+import argparse
+import io
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import ipywidgets as widgets
+import matplotlib
+import nbformat
+import numpy as np
+
+from yolo_lesson.course.kit import Explorer
+from yolo_lesson.files import NOTEBOOKS
+
+STOPS = 9  # along a slider, and across and down the picture
+
+
+def explorers_of(lesson: Path) -> list[Explorer]:
+    """Run a lesson's cells in this process, and return the widgets that they make."""
+    matplotlib.use("agg")
+    cells = [cell for cell in nbformat.read(lesson, as_version=4).cells if cell.cell_type == "code"]
+    spy = mock.patch.object(Explorer, "__init__", autospec=True, side_effect=Explorer.__init__)
+    with spy as made, mock.patch("matplotlib.pyplot.show"), redirect_stdout(io.StringIO()):
+        exec("\n".join(cell.source for cell in cells), {"__name__": "__main__"})
+    return [call.args[0] for call in made.call_args_list]
+
+
+def values_of(control: widgets.Widget) -> list[Any]:
+    """Values across a control's range, both ends included."""
+    if hasattr(control, "options"):
+        return [option[1] if isinstance(option, tuple) else option for option in control.options]
+    if isinstance(control.value, bool):
+        return [not control.value, control.value]
+    if isinstance(control.value, str):
+        text = control.value
+        return [text[: len(text) // 2], "", "<b>&$\n" + text, text + "\n"]
+    if hasattr(control, "max"):
+        return [type(control.value)(v) for v in np.linspace(control.min, control.max, STOPS)]
+    return []
+
+
+def moves(explorer: Explorer) -> Iterator[tuple[str, Callable[[], None]]]:
+    """Each control's name with a change to it, as the browser would make it; then pointing."""
+    start = explorer.values
+    for name, control in explorer.controls.items():
+        for value in values_of(control):
+            yield name, partial(setattr, control, "value", value)
+        explorer.set(**start)
+    for x in np.linspace(0, explorer.scene.width, 2 * STOPS):
+        for y in np.linspace(0, explorer.scene.height, 2 * STOPS):
+            if explorer.scene.changes_at(x, y):
+                yield "pointing", partial(explorer.point, x, y)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("notebooks", nargs="*", type=Path, help="default: all lessons")
+    print(f"{'lesson':22} {'widget':>6}  {'control':14} {'median ms':>9} {'worst ms':>9}")
+    for lesson in parser.parse_args().notebooks or sorted(NOTEBOOKS.glob("*.ipynb")):
+        for number, explorer in enumerate(explorers_of(lesson)):
+            times: dict[str, list[float]] = {}
+            for name, move in moves(explorer):
+                before, start = explorer.scene, time.perf_counter()
+                move()
+                if explorer.scene is not before:
+                    times.setdefault(name, []).append(1000 * (time.perf_counter() - start))
+            for name, taken in times.items():
+                typical, worst = statistics.median(taken), max(taken)
+                print(f"{lesson.stem:22} {number:6}  {name:14} {typical:9.1f} {worst:9.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""What holds for every lesson. nbval runs their cells; this moves their widgets."""
+
+import json
+import re
+from random import Random
+from xml.etree import ElementTree
+
+import pytest
+from helpers import ROOT
+from refresh_notebooks import MAX_BYTES, METADATA, WIDGET_VIEW
+from time_widgets import explorers_of, moves, values_of
+
+LESSONS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
+each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
+
+
+@each_lesson
+def test_every_control_works_across_its_range(lesson):
+    explorers = explorers_of(lesson)
+    assert explorers
+    for explorer in explorers:
+        tried, effective = set(), set()
+        for name, move in moves(explorer):
+            before = explorer.picture.svg
+            move()
+            ElementTree.fromstring(explorer.picture.svg)
+            tried.add(name)
+            if explorer.picture.svg != before:
+                effective.add(name)
+        rng = Random(0)
+        movable = [name for name, control in explorer.controls.items() if values_of(control)]
+        for name in rng.choices(movable, k=60):  # some faults need two controls together
+            before, control = explorer.picture.svg, explorer.controls[name]
+            control.value = rng.choice(values_of(control))
+            if explorer.picture.svg != before:
+                effective.add(name)
+        assert tried <= effective, f"{tried - effective} change nothing in: {explorer.scene.alt}"
+
+
+@each_lesson
+def test_it_is_stored_for_readers_without_a_kernel(lesson):
+    text = lesson.read_text(encoding="utf-8")
+    notebook = json.loads(text)
+    outputs = [output for cell in notebook["cells"] for output in cell.get("outputs", [])]
+    assert lesson.stat().st_size < MAX_BYTES
+    assert notebook["metadata"] == METADATA and WIDGET_VIEW not in text
+    assert any(kind.startswith("image/") for o in outputs for kind in o.get("data", {}))
+    assert not [o for o in outputs if o["output_type"] == "error" or o.get("name") == "stderr"]
+    assert str(ROOT) + "/" not in re.sub(r'"image/\w+": ".*', "", text)
+
+
+@each_lesson
+def test_its_links_lead_to_lessons(lesson):
+    links = re.findall(r"\]\(([^)#:]+)[)#]", lesson.read_text(encoding="utf-8"))
+    links = [link for link in links if link.endswith(".ipynb")]
+    assert links and all((lesson.parent / link).exists() for link in links)
