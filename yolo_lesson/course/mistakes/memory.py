@@ -20,7 +20,7 @@ ROW_COL_SWAPPED = Mistake(
     10,
 )
 ROW_TIMES_H = Mistake(
-    "H for the length of a grid row",
+    "row times H in the index",
     "A grid row is taken to be H long, but H counts the grid rows: each holds W numbers.",
     10,
 )
