@@ -1,5 +1,6 @@
-"""Lesson 07: the whole head."""
+"""Lesson 07: the whole head, and the table that the heads make together."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from itertools import combinations
@@ -11,6 +12,22 @@ from torch import Tensor
 from ...head import decode
 from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong
 from ..mistakes import head as bugs
+from ..mistakes import row_numbers
+
+
+def count_rows(input_size: tuple[int, int], strides: list[int], A: int) -> int:
+    height, width = input_size
+    return sum((height // stride) * (width // stride) * A for stride in strides)
+
+
+def locate_row(index: int, shapes: list[tuple[int, int, int]]) -> tuple[int, int, int, int]:
+    for head, (H, W, A) in enumerate(shapes):
+        if index < H * W * A:
+            cell, anchor = divmod(index, A)
+            grid_row, column = divmod(cell, W)
+            return head, grid_row, column, anchor
+        index -= H * W * A  # it is in a later head
+    raise IndexError("The table does not have that many rows.")
 
 
 def predict_transform(
@@ -57,6 +74,28 @@ def _cases(
     return make_case
 
 
+def _inputs(square: bool) -> Callable[[Dice], Case]:
+    def make_case(dice: Dice) -> Case:
+        H, A, W = dice.sizes(3)
+        strides = [32, 16, 8][: 1 + dice.level % 3]
+        return (32 * H, 32 * (H if square else W)), strides, A
+
+    return make_case
+
+
+def _tables(heads: int, pick: Callable[[Dice, int], int]) -> Callable[[Dice], Case]:
+    """Cases that ask for row `pick(dice, n)` of a head with n rows: not the first head of many."""
+
+    def make_case(dice: Dice) -> Case:
+        H, A, W = dice.sizes(3)
+        shapes = [(H * 2**i, W * 2**i, A + i // 2) for i in range(heads)]
+        counts = [math.prod(shape) for shape in shapes]
+        head = 0 if heads == 1 else 1 + dice.level % (heads - 1)
+        return sum(counts[:head]) + pick(dice, counts[head]), shapes
+
+    return make_case
+
+
 def _by_width(prediction: Tensor, inp_dim: Any, *others: Any) -> Tensor:
     """The other way to use one stride for both axes."""
     H, W = prediction.shape[2:]
@@ -79,6 +118,37 @@ _MIXES = [*combinations(bugs.SWITCHES, 1), *_SLIPS, *combinations(bugs.SWITCHES,
 
 EXERCISES = [
     Exercise(
+        "count_rows",
+        lesson=7,
+        solution=count_rows,
+        hint="A head with stride s has `height // s` grid rows and `width // s` columns. Each of "
+        "those cells gives A rows.",
+        stages=[Stage(_inputs(square=True)), Stage(_inputs(square=False), bugs.SQUARE_ONLY)],
+        wrong=[
+            Wrong((row_numbers.CELLS_FOR_ROWS,), lambda size, ss, A: count_rows(size, ss, 1)),
+            Wrong(
+                (row_numbers.AREA_BY_ONE_STRIDE,),
+                lambda size, ss, A: sum(math.prod(size) // s * A for s in ss),
+            ),
+        ],
+    ),
+    Exercise(
+        "locate_row",
+        lesson=7,
+        solution=locate_row,
+        hint="Go through the heads, and take each one's `H * W * A` rows off the index until it "
+        "fits. Then `divmod(n, d)` gives `n // d` and `n % d`: use it with A, and then with W.",
+        stages=[
+            Stage(_tables(1, lambda dice, n: dice.randrange(n // 3, n - 1))),
+            Stage(_tables(3, lambda dice, n: dice.randrange(1, n))),
+            Stage(_tables(3, lambda dice, n: 0 if dice.level < 4 else n - 1)),
+        ],
+        wrong=[
+            Wrong((bug,), partial(row_numbers.faulty_locate, bugs=[bug]))
+            for bug in row_numbers.SWITCHES
+        ],
+    ),
+    Exercise(
         "predict_transform",
         lesson=7,
         solution=predict_transform,
@@ -96,5 +166,5 @@ EXERCISES = [
             *(Wrong(mix, partial(bugs.faulty_transform, bugs=mix)) for mix in _MIXES),
         ],
         columns=("x", "y", "w", "h", "objectness"),
-    )
+    ),
 ]

@@ -1,0 +1,168 @@
+"""Lesson 06: from four numbers to a box, and back."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong
+from ..mistakes import anchors as bugs
+from ..mistakes import head
+
+Pair = tuple[int, int]
+
+
+def raw_to_box(t: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
+    centres = (cells + t[:, :2].sigmoid()) * stride
+    sizes = anchors * t[:, 2:].exp()
+    return torch.cat([centres, sizes], dim=1)
+
+
+def box_to_raw(boxes: Tensor, anchors: Tensor, stride: int) -> Tensor:
+    centres = boxes[:, :2] / stride  # in cells
+    places = centres - centres.floor()  # inside the cell, from 0 to 1
+    return torch.cat([places.logit(), (boxes[:, 2:] / anchors).log()], dim=1)
+
+
+def row_sizes(t: Tensor, anchors: Tensor) -> Tensor:
+    cells = t.shape[1] // len(anchors)
+    return anchors.repeat(cells, 1) * t.exp()  # the table is the same for every image
+
+
+def pixel_anchors(
+    anchors: Tensor, kind: str, grid: tuple[int, int], input_size: tuple[int, int]
+) -> Tensor:
+    if kind == "yolo":
+        return anchors
+    (H, W), (height, width) = grid, input_size
+    return anchors * torch.tensor([width / W, height / H])  # x first, as in (w, h)
+
+
+def _anchors(dice: Dice, count: int) -> Tensor:
+    """Even widths and odd heights, so that no anchor is square."""
+    sizes = [(dice.randrange(10, 90, 2), dice.randrange(11, 91, 2)) for _ in range(count)]
+    return torch.tensor(sizes).float()
+
+
+def _slots(dice: Dice) -> Case:
+    (N,) = dice.sizes(1, avoid=(2, 4))
+    cells = torch.tensor([dice.sample(range(1, 13), 2) for _ in range(N)]).float()
+    return dice.between(-2, 2, N, 4), cells, _anchors(dice, N), dice.choice([8, 16, 32])
+
+
+def _boxes(dice: Dice) -> Case:
+    t, cells, anchors, stride = _slots(dice)
+    return raw_to_box(t, cells, anchors, stride).round(decimals=1), anchors, stride
+
+
+def _rows(dice: Dice) -> Case:
+    A, cells, B = dice.sizes(3, avoid=(2,))
+    return dice.normal(B, cells * A, 2), _anchors(dice, A)
+
+
+def _heads(wider: int) -> Callable[[Dice], Case]:
+    """Both kinds of head in turn, with cells that are `wider` pixels wider than high."""
+
+    def make_case(dice: Dice) -> Case:
+        A, H, W = dice.sizes(3, avoid=(2,))
+        kind, stride = ("region", "yolo")[dice.level % 2], (32, 16, 8)[dice.level % 3]
+        anchors = _anchors(dice, A) / (8 if kind == "region" else 1)
+        return anchors, kind, (H, W), (H * stride, W * (stride + wider))
+
+    return make_case
+
+
+def _alone_and_in_pairs(function: Callable[..., Tensor], *switches: Mistake) -> list[Wrong]:
+    mixes = [*combinations(switches, 1), *combinations(switches, 2)]
+    return [Wrong(mix, partial(function, bugs=mix)) for mix in mixes]
+
+
+def _faulty_sizes(t: Tensor, anchors: Tensor, bugs: tuple[Mistake, ...]) -> Tensor:
+    table = head.faulty_anchors(anchors, t.shape[1] // len(anchors), bugs)
+    return head.faulty_boxes(t.repeat(1, 1, 2), table, table, 1, bugs)[..., 2:]
+
+
+def _converts(
+    yolo: int = 0, region: int = 1, pick: Callable[[Tensor], Tensor | int] = lambda stride: stride
+) -> Callable[..., Tensor]:
+    """`pixel_anchors`, with a power of the stride for each kind. The defaults are right."""
+
+    def convert(anchors: Tensor, kind: str, grid: Pair, size: Pair) -> Tensor:
+        stride = pick(pixel_anchors(torch.ones(2), "region", grid, size))
+        return anchors * stride ** (yolo if kind == "yolo" else region)
+
+    return convert
+
+
+EXERCISES = [
+    Exercise(
+        "raw_to_box",
+        lesson=6,
+        solution=raw_to_box,
+        hint="`t[:, :2]` and `cells` are both (N, 2), and so are `t[:, 2:]` and `anchors`. Work "
+        "out the centres and the sizes apart, then join them with `torch.cat([...], dim=1)`.",
+        stages=[Stage(_slots)],
+        wrong=[
+            Wrong((head.NO_ANCHORS,), lambda t, c, a, s: raw_to_box(t, c, torch.ones_like(a), s)),
+            *_alone_and_in_pairs(
+                bugs.faulty_raw_to_box, head.XY_SWAPPED, head.NO_OFFSET, *head.CENTRES,
+                bugs.STRIDE_ON_CELL_ONLY, bugs.FROM_THE_MIDDLE, head.SIGMOID_ON_WH, head.NO_EXP,
+                head.NO_ANCHORS, head.ANCHORS_TURNED, *head.UNITS, head.CORNERS,
+            ),
+        ],
+        columns=("cx", "cy", "w", "h"),
+    ),
+    Exercise(
+        "box_to_raw",
+        lesson=6,
+        solution=box_to_raw,
+        hint="Undo the last step first. A centre of 104 pixels at stride 32 is 3.25 cells: cell 3, "
+        "and σ(tx) = 0.25. A width of 72 from an anchor of 48 means exp(tw) = 1.5.",
+        stages=[Stage(_boxes)],
+        wrong=[
+            *_alone_and_in_pairs(
+                bugs.faulty_box_to_raw, bugs.NO_LOGIT, bugs.LOGIT_OUT_OF_RANGE, bugs.CELL_ROUNDED,
+                bugs.NO_LOG, bugs.RATIO_UPSIDE_DOWN, bugs.MIXED_UNITS,
+            ),
+            Wrong(
+                (bugs.MIXED_UNITS,),
+                partial(bugs.faulty_box_to_raw, bugs=[bugs.MIXED_UNITS], unit=-1),
+            ),
+            *(Wrong((bugs.OTHER_LOG,), partial(bugs.faulty_box_to_raw, base=b)) for b in (2, 10)),
+        ],
+        columns=("tx", "ty", "tw", "th"),
+    ),
+    Exercise(
+        "row_sizes",
+        lesson=6,
+        solution=row_sizes,
+        hint="There are `t.shape[1] // len(anchors)` cells. Row 0 has anchor 0, row 1 has anchor "
+        "1, and after the last anchor the list starts again.",
+        stages=[Stage(_rows)],
+        wrong=_alone_and_in_pairs(_faulty_sizes, *head.SIZES),
+        columns=("w", "h"),
+    ),
+    Exercise(
+        "pixel_anchors",
+        lesson=6,
+        solution=pixel_anchors,
+        hint="One kind needs no work at all. For the other, build the stride as a tensor of two "
+        "numbers. Sizes are (height, width), but an anchor is (w, h).",
+        stages=[Stage(_heads(wider=0)), Stage(_heads(wider=4))],
+        wrong=[
+            Wrong((head.ANCHORS_AS_CELLS,), _converts(yolo=1, region=1)),
+            Wrong((bugs.ANCHORS_AS_PIXELS,), _converts(yolo=0, region=0)),
+            Wrong((head.SIZES_IN_CELLS,), _converts(yolo=-1, region=1)),
+            Wrong((bugs.CELLS_DIVIDED,), _converts(yolo=0, region=-1)),
+            Wrong((head.ANCHORS_AS_CELLS, bugs.ANCHORS_AS_PIXELS), _converts(yolo=1, region=0)),
+            Wrong((head.SIZES_IN_CELLS, bugs.ANCHORS_AS_PIXELS), _converts(yolo=-1, region=0)),
+            Wrong((bugs.STRIDE_ASSUMED,), _converts(pick=lambda stride: 32)),
+            Wrong((head.STRIDES_SWAPPED,), _converts(pick=lambda stride: stride.flip(0))),
+            Wrong((head.ONE_STRIDE,), _converts(pick=lambda stride: stride[0])),
+            Wrong((head.ONE_STRIDE,), _converts(pick=lambda stride: stride[1])),
+        ],
+        columns=("w", "h"),
+    ),
+]  # fmt: skip

@@ -1,0 +1,58 @@
+"""Mistakes in counting the rows of the joined table, and in finding a row's slot."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from ..checker.exercise import Mistake
+from .head import ANCHOR_MAJOR, COLUMN_MAJOR
+
+CELLS_FOR_ROWS = Mistake(
+    "cells counted for rows", "This counts the cells, but each cell gives A rows.", 7
+)
+AREA_BY_ONE_STRIDE = Mistake(
+    "area divided by one stride",
+    "The input's area is divided by the stride once, but both its height and its width shrink.",
+    7,
+)
+EARLIER_HEADS_KEPT = Mistake(
+    "earlier heads not taken off",
+    "The rows of the earlier heads were not taken off the index. Each head counts its cells from "
+    "its own first row.",
+    7,
+)
+HEAD_ONE_TOO_LONG = Mistake(
+    "a head one row too long",
+    "A head's first row is given to the head before it. With n rows, a head holds rows 0 to "
+    "n - 1, so compare with `<`, not `<=`.",
+    7,
+)
+GRID_ROWS_OF_H = Mistake(
+    "cell number divided by H",
+    "The cell's number is divided by H, but a grid row holds W cells.",
+    7,
+)
+COLUMN_FIRST = Mistake(
+    "column returned before grid row",
+    "The column comes before the grid row, but the order asked for is head, grid row, column, "
+    "anchor.",
+    7,
+)
+
+SWITCHES = (
+    ANCHOR_MAJOR, COLUMN_MAJOR, GRID_ROWS_OF_H, COLUMN_FIRST, EARLIER_HEADS_KEPT, HEAD_ONE_TOO_LONG,
+)  # fmt: skip
+
+
+def faulty_locate(
+    index: int, shapes: Sequence[tuple[int, int, int]], bugs: Collection[Mistake]
+) -> tuple[int, int, int, int]:
+    """A row's head, grid row, column and anchor, with these mistakes switched on."""
+    head, rest = 0, index
+    while rest >= math.prod(shapes[head]) + (HEAD_ONE_TOO_LONG in bugs):
+        head, rest = head + 1, rest - math.prod(shapes[head])
+    H, W, A = shapes[head]
+    rest = index if EARLIER_HEADS_KEPT in bugs else rest
+    cell, anchor = divmod(rest, H * W)[::-1] if ANCHOR_MAJOR in bugs else divmod(rest, A)
+    row, col = divmod(cell, H if GRID_ROWS_OF_H in bugs else W)
+    row, col = divmod(cell, H)[::-1] if COLUMN_MAJOR in bugs else (row, col)
+    return (head, col, row, anchor) if COLUMN_FIRST in bugs else (head, row, col, anchor)

@@ -1,0 +1,133 @@
+"""Lesson 06: the anchors of any cfg on their grids. The network is planned, and never built."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ...darknet.cfg import Block, parse_cfg
+from ...darknet.plan import HEADS, input_shape, plan
+from ...files import CFG, StrPath
+from ...head.decode import Grid
+from ...head.settings import Head
+from ..kit import Explorer, Scene, choice, palette, slider
+from ..kit.scene import WIDTH
+
+SIDE, TOP, RIGHT = 390, 50, 414  # the large picture, and where the column beside it starts
+
+
+@dataclass(frozen=True)
+class PlannedHead:
+    """A head on one input size."""
+
+    head: Head
+    H: int
+    W: int
+    stride: list[float]  # x, y
+    anchors: list[list[float]]  # (w, h) in pixels
+
+
+def planned_heads(blocks: list[Block], size: tuple[int, int] | None = None) -> list[PlannedHead]:
+    """The heads of a cfg, on its own input size or on another."""
+    heads = []
+    for step in plan(blocks, size):
+        if step.kind in HEADS:
+            head, (_, H, W) = step.settings["head"], step.shape
+            grid = Grid.of(torch.empty(0, 0, H, W), head, input_shape(blocks[0], size)[1:])
+            heads.append(PlannedHead(head, H, W, grid.stride.tolist(), grid.anchors.tolist()))
+    if not heads:
+        raise blocks[0].error("this cfg has no [yolo] or [region] section, and so no anchors.")
+    return heads
+
+
+def anchor_explorer(*paths: StrPath) -> Explorer:
+    """The anchors of a cfg, head by head and on any input size. Your own `paths` come first."""
+    ours = sorted(CFG.glob("*.cfg"), key=lambda path: (path.stem != "yolov3", path.stem))
+    files = {f"yours: {path}": Path(path) for path in paths} | {path.name: path for path in ours}
+    cfgs = {name: parse_cfg(path) for name, path in files.items()}
+    counts = {name: len(planned_heads(blocks)) for name, blocks in cfgs.items()}
+    heads_of = lru_cache(256)(lambda name, size: planned_heads(cfgs[name], size))
+    controls = {
+        "cfg": choice("cfg", [*cfgs]),
+        "head": slider("head", 0, 0, 0),
+        "height": slider("input height", 32, 32, 1024, 32),
+        "width": slider("input width", 32, 32, 1024, 32),
+    }
+    for control in controls.values():
+        control.layout.width = "374px"
+
+    def follow_cfg(name: str, old: Any = None) -> None:
+        """A new cfg brings its own heads and its own input size."""
+        if name == "cfg":
+            chosen = controls["cfg"].value
+            controls["head"].max = counts[chosen] - 1
+            own = input_shape(cfgs[chosen][0])
+            for axis, pixels in (("height", own.height), ("width", own.width)):
+                controls[axis].min, controls[axis].max = min(32, pixels), max(1024, pixels)
+                controls[axis].value = pixels
+
+    def draw(cfg: str, head: int, height: int, width: int) -> Scene:
+        return _scene(heads_of(cfg, (height, width)), head, height, width)
+
+    follow_cfg("cfg")
+    return Explorer(draw, controls, follow_cfg)
+
+
+def _scene(heads: list[PlannedHead], index: int, height: int, width: int) -> Scene:
+    scene = Scene(TOP + SIDE + 8, "A head's anchors on its grid, in pixels and in cells")
+    chosen = heads[index]
+    across, down = chosen.stride
+    note = f"{chosen.H} × {chosen.W} cells, each {across:.4g} pixels wide and {down:.4g} high"
+    scene.title(6, 16, f"head {index}, a [{chosen.head.kind}] section", note)
+    longest = max(side for each in heads for anchor in each.anchors for side in anchor)
+    span = max(height, width, longest + max(max(each.stride) for each in heads))
+    _draw_head(scene.frame(6, TOP, SIDE, SIDE, units=(span, span)), chosen, span, 2.5)
+
+    scene.title(RIGHT, 16, "All heads", "Click one to enlarge it.")
+    step = min(121, (WIDTH - RIGHT) / len(heads))
+    for i, each in enumerate(heads):
+        x, side = RIGHT + i * step, step * 0.92
+        if i == index:
+            scene.rect(x - 4, TOP - 4, side + 8, side + 26, palette.FOCUS)
+        _draw_head(scene.frame(x, TOP, side, side, units=(span, span)), each, span, 1)
+        scene.text(x + side / 2, TOP + side + 11, f"{each.H}×{each.W}", 11, align="middle")
+    scene.on_point(RIGHT, TOP, step * len(heads), step, lambda x, y: {"head": int(x / step)})
+    _draw_sizes(scene, chosen, height, width)
+    return scene
+
+
+def _draw_head(frame: Scene, head: PlannedHead, span: float, line: float) -> None:
+    """The input in the middle of a square of `span` pixels, with the middle cell's anchors."""
+    across, down = head.stride
+    width, height = head.W * across, head.H * down
+    left, top = (span - width) / 2, (span - height) / 2
+    frame.rect(0, 0, span, span, palette.PAPER)
+    cells = frame.frame(left, top, width, height, units=(head.W, head.H))
+    cells.rect(0, 0, head.W, head.H, palette.PANEL, palette.MUTED)
+    cells.grid(head.H, head.W, palette.MUTED, min(0.4, 0.04 * cells.width / head.W))
+    cells.rect(head.W // 2, head.H // 2, 1, 1, palette.FOCUS, palette.INK, 0.5)
+    cx, cy = left + (head.W // 2 + 0.5) * across, top + (head.H // 2 + 0.5) * down
+    for a, (w, h) in enumerate(head.anchors):
+        frame.box((cx - w / 2, cy - h / 2, cx + w / 2, cy + h / 2), palette.anchor(a), width=line)
+
+
+def _draw_sizes(scene: Scene, head: PlannedHead, height: int, width: int) -> None:
+    """A table of the head's anchors in three units."""
+    across, down = head.stride
+    rows = [
+        [f"{w:.0f} × {h:.0f}", f"{w / across:.2f} × {h / down:.2f}",
+         f"{w / width:.0%} × {h / height:.0%}"]
+        for w, h in head.anchors
+    ]  # fmt: skip
+    top, column, line = TOP + 200, 120, min(28, 186 / len(rows))
+    unit = "cells" if head.head.kind == "region" else "pixels"
+    scene.title(RIGHT, top - 42, f"Width × height. The cfg gives {unit}.")
+    for i, label in enumerate(("pixels", "cells", "of the input")):
+        x = RIGHT + (i + 0.5) * column
+        scene.text(x, top - 13, label, 12, align="middle", bold=label == unit)
+    scene.table(
+        RIGHT, top, rows, (column, line), lambda a, _: palette.tint(palette.anchor(a), 0.5),
+        min(12, 0.8 * line),
+    )  # fmt: skip

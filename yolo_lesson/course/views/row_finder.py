@@ -1,0 +1,150 @@
+"""Lesson 07: from a row of the joined table to its head, cell, anchor and box, and back."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...boxes import to_corners
+from ...detect import Detector
+from ...head.layout import BOX, OBJECTNESS
+from ...images import Picture
+from ...sizes import Size
+from ..exercises.transform import locate_row
+from ..kit import Explorer, Look, Scene, choice, palette, slider
+from .transform import draw_bar, shapes_of, starts_of
+
+PHOTO, TOP, RIGHT = 380, 62, 400
+PAGE, LINE = 9, 22  # the rows that the table shows at a time, and the height of each
+LARGER = 192  # 416 becomes 608
+SLOT = ("head", "row", "col", "anchor")
+
+
+class Table:
+    """The joined rows of one run of a detector."""
+
+    def __init__(self, look: Look) -> None:
+        self.look, self.shapes = look, shapes_of(look)
+        self.starts = starts_of(self.shapes)
+        self.rows: Tensor = torch.cat([slots.flatten(0, 2) for slots in look.slots])
+
+    def index(self, head: int, row: int, col: int, anchor: int) -> int:
+        """The row that a slot fills."""
+        _, W, A = self.shapes[head]
+        return self.starts[head] + (row * W + col) * A + anchor
+
+
+def row_explorer(
+    detector: Detector, photo: Picture, sizes: Sequence[Size] | None = None
+) -> Explorer:
+    """Choose a row to see its slot, or a slot to see its row, on each of some input sizes."""
+    h, w = detector.net.input_size
+    sizes = sizes or [(h, w), (h, w + LARGER), (h + LARGER, w), (h + LARGER, w + LARGER)]
+    looks = [Look(detector, photo, size) for size in sizes]
+    tables = {f"{look.size[0]} high, {look.size[1]} wide": Table(look) for look in looks}
+    labels = ("head", "grid row", "column", "anchor")
+    controls = {
+        "size": choice("input", [*tables]),
+        "index": slider("row", 0, 0, 0),
+        **{name: slider(label, 0, 0, 0) for name, label in zip(SLOT, labels, strict=True)},
+    }
+    controls["index"].layout.width = "490px"
+    for name in SLOT:
+        controls[name].layout.width = "374px"
+
+    def choose(table: Table, index: int) -> None:
+        """Set all the sliders, and their ranges, to one row."""
+        slot = locate_row(index, table.shapes)
+        counts = (len(table.rows), len(table.shapes), *table.shapes[slot[0]])
+        for name, value, count in zip(("index", *SLOT), (index, *slot), counts, strict=True):
+            controls[name].max = count - 1
+            controls[name].value = value
+
+    def keep_in_step(name: str, old: Any) -> None:
+        """A new size keeps the row's number, and a new head keeps the place in the photo."""
+        table = tables[controls["size"].value]
+        if name in ("size", "index"):
+            return choose(table, min(controls["index"].value, len(table.rows) - 1))
+        head, row, col, anchor = (controls[each].value for each in SLOT)
+        H, W, A = table.shapes[head]
+        row = int((row + 0.5) / (controls["row"].max + 1) * H)
+        col = int((col + 0.5) / (controls["col"].max + 1) * W)
+        choose(table, table.index(head, row, col, min(anchor, A - 1)))
+
+    first = next(iter(tables.values()))
+    choose(first, int(first.rows[: first.starts[1], OBJECTNESS].argmax()))
+    return Explorer(lambda size, index, **_: _scene(tables[size], index), controls, keep_in_step)
+
+
+def _scene(table: Table, index: int) -> Scene:
+    scene = Scene(TOP + PHOTO + 8, "One row of the table, with its head, cell, anchor and box")
+    counts = " + ".join(f"{H * W * A:,}" for H, W, A in table.shapes)
+    scene.text(6, 10, f"The table: {counts} = {len(table.rows):,} rows", 12, palette.MUTED)
+    bar = draw_bar(scene, 22, 28, table.shapes)
+    for colour, width in ((palette.INK, 6), (palette.FOCUS, 4)):
+        bar.line([(index + 0.5, 0), (index + 0.5, 1)], colour, width)
+    bar.on_point(0, 0, len(table.rows), 1, lambda x, y: {"index": int(x)})
+    _draw_photo(scene, table, index)
+    _draw_sums(scene, table, index)
+    _draw_page(scene, table, index)
+    return scene
+
+
+def _draw_photo(scene: Scene, table: Table, index: int) -> None:
+    head, row, col, a = locate_row(index, table.shapes)
+    (H, W, _), grid = table.shapes[head], table.look.grids[head]
+    across, down = grid.stride.tolist()
+    frame = table.look.frame(scene, 6, TOP, PHOTO)
+    frame.grid(H, W, opacity=0.3)
+    frame.rect(col * across, row * down, across, down, palette.FOCUS, palette.INK, opacity=0.8)
+    box = table.rows[index, BOX]
+    anchor = torch.cat([box[:2], grid.anchors[a]])
+    frame.box(to_corners(anchor).tolist(), palette.anchor(a), width=2, dashed=True)
+    frame.box(to_corners(box).tolist(), palette.anchor(a), width=3)
+    frame.dot(float(box[0]), float(box[1]), palette.anchor(a), 2.5)
+    frame.on_point(
+        0, 0, W * across, H * down, lambda x, y: {"row": int(y / down), "col": int(x / across)}
+    )
+
+
+def _draw_sums(scene: Scene, table: Table, index: int) -> None:
+    head, row, col, a = locate_row(index, table.shapes)
+    (H, W, A), entries = table.shapes[head], table.rows.shape[1]
+    scene.title(RIGHT, TOP + 10, f"Row {index:,} is in head {head}, with {H} × {W} cells")
+    terms = [
+        (table.starts[head], "rows of earlier heads"),
+        (row * W * A, f"grid row {row} × {W} cells × {A} anchors"),
+        (col * A, f"column {col} × {A} anchors"),
+        (a, f"anchor {a}"),
+    ]
+    for i, (rows, reason) in enumerate(terms):
+        y = TOP + 38 + 20 * i
+        scene.text(RIGHT + 74, y, f"{'+' if i else '='} {rows:6,}", 13, align="end", mono=True)
+        scene.text(RIGHT + 88, y, reason, 13, palette.MUTED)
+    source = f"raw[{head}][0, {a * entries}:{(a + 1) * entries}, {row}, {col}]"
+    scene.text(RIGHT, TOP + 128, "It is made from", 13, palette.MUTED)
+    scene.text(RIGHT + 112, TOP + 128, source, 13, mono=True)
+
+
+def _draw_page(scene: Scene, table: Table, index: int) -> None:
+    """The row among its neighbours."""
+    first, top, column = index // PAGE * PAGE, TOP + PHOTO - PAGE * LINE, 53.5
+    page = table.rows[first : first + PAGE, : OBJECTNESS + 1].tolist()
+    anchors = [locate_row(first + i, table.shapes)[3] for i in range(len(page))]
+    rows = [
+        [first + i, anchors[i], *(f"{v:.0f}" if v < 1e6 else "huge" for v in box), f"{sure:.2f}"]
+        for i, (*box, sure) in enumerate(page)
+    ]
+
+    def fill(i: int, j: int) -> str:
+        if j == 1:
+            return palette.tint(palette.anchor(anchors[i]), 0.6)
+        return palette.FOCUS if first + i == index else palette.PANEL
+
+    for j, label in enumerate(("row", "anchor", "cx", "cy", "w", "h", "obj")):
+        scene.text(RIGHT + (j + 0.5) * column, top - 12, label, 12, palette.MUTED, "middle")
+    scene.table(RIGHT, top, rows, (column, LINE), fill)
+    scene.on_point(
+        RIGHT, top, 7 * column, len(rows) * LINE, lambda x, y: {"index": first + int(y / LINE)}
+    )

@@ -1,0 +1,107 @@
+"""Lesson 07: still figures of `predict_transform`'s steps and of what it returns."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+
+from torch import Tensor
+
+from ...boxes import to_corners
+from ...head.layout import BOX, OBJECTNESS
+from ..kit import Look, Scene, palette
+from ..kit.scene import WIDTH
+
+Shapes = Sequence[tuple[int, int, int]]  # each head's H, W and A
+
+LINE = 19  # the height of a row in a table
+
+
+def shapes_of(look: Look) -> list[tuple[int, int, int]]:
+    """Each head's H, W and A."""
+    return [(slots.shape[0], slots.shape[1], slots.shape[2]) for slots in look.slots]
+
+
+def starts_of(shapes: Shapes) -> list[int]:
+    """The first row of each head in the joined table, and then the table's length."""
+    return [0, *accumulate(math.prod(shape) for shape in shapes)]
+
+
+def draw_bar(scene: Scene, y: float, height: float, shapes: Shapes) -> Scene:
+    """The joined table as a bar, with a stretch for each head. The frame counts in rows."""
+    starts = starts_of(shapes)
+    bar = scene.frame(6, y, WIDTH - 12, height, units=(starts[-1], 1))
+    for i, (start, end) in enumerate(zip(starts, starts[1:], strict=False)):
+        fill = palette.tint(palette.MUTED, 0.12 if i % 2 else 0.3)
+        bar.rect(start, 0, end - start, 1, fill, palette.MUTED)
+        share = (end - start) / starts[-1]
+        bar.text((start + end) / 2, 0.5, f"head {i}" if share > 0.08 else i, 12, align="middle")
+    return bar
+
+
+def show_overview(look: Look) -> Scene:
+    """Each head's grid, and the stretch of the joined table that it fills."""
+    shapes = shapes_of(look)
+    starts, step = starts_of(shapes), (WIDTH - 12) / len(shapes)
+    scene = Scene(322, "Each head's grid fills one stretch of a long table")
+    for i, (H, W, A) in enumerate(shapes):
+        left, cell = 6 + i * step, min(140, step - 12) / max(H, W)
+        note = f"{H} × {W} × {A} = {H * W * A:,} rows"
+        scene.title(left, 16, str(tuple(look.raw[i].shape)), note)
+        frame = scene.frame(left, 50, W * cell, H * cell)
+        frame.rect(0, 0, W * cell, H * cell, palette.PANEL, palette.MUTED)
+        frame.grid(H, W, palette.MUTED, 0.4)
+        first, last = (6 + (WIDTH - 12) * row / starts[-1] for row in starts[i : i + 2])
+        corners = [
+            (left, 50 + H * cell),
+            (left + W * cell, 50 + H * cell),
+            (last, 260),
+            (first, 260),
+        ]
+        scene.line(corners, "none", fill=palette.MUTED, opacity=0.15)
+        scene.text(first, 304, f"{starts[i]:,}", 12, palette.MUTED)
+    draw_bar(scene, 260, 30, shapes)
+    scene.text(WIDTH - 6, 304, f"row {starts[-1] - 1:,}", 12, palette.MUTED, "end")
+    return scene
+
+
+def show_step(before: Tensor, after: Tensor, W: int, A: int) -> Scene:
+    """The first image's rows before and after a step. The numbers that changed are yellow."""
+    old, new = before[0].tolist(), after[0].tolist()
+    scene = Scene(46 + LINE * len(new), "The rows before and after a step, with the changes marked")
+    slots = [(i // A % W, i // A // W, i % A) for i in range(len(new))]
+    names = ["x", "y", "w", "h", "obj", *(f"c{c}" for c in range(len(new[0]) - 5))]
+    column = 320 / len(names)
+
+    def slot_fill(i: int, j: int) -> str:
+        return palette.tint(palette.anchor(i % A), 0.6) if j else palette.PAPER
+
+    def change_fill(i: int, j: int) -> str:
+        return palette.PANEL if old[i][j] == new[i][j] else palette.tint(palette.FOCUS, 0.6)
+
+    scene.table(4, 42, [(f"{x},{y}", a) for x, y, a in slots], (48, LINE), slot_fill, 11)
+    _draw_labels(scene, 4, 48, ["cell", "anchor"])
+    for left, title, rows in ((110, "before", old), (456, "after", new)):
+        scene.text(left, 11, title, bold=True)
+        _draw_labels(scene, left, column, names)
+        numbers = [[f"{value + 0:.2f}" for value in row] for row in rows]  # + 0: never -0.00
+        fill = change_fill if rows is new else palette.PANEL
+        scene.table(left, 42, numbers, (column, LINE), fill, 11)
+    middle = 42 + LINE * len(new) / 2
+    scene.line([(434, middle), (452, middle)], arrow=True)
+    return scene
+
+
+def _draw_labels(scene: Scene, left: float, column: float, labels: Sequence[str]) -> None:
+    for j, label in enumerate(labels):
+        scene.text(left + (j + 0.5) * column, 31, label, 12, palette.MUTED, "middle")
+
+
+def show_surest(look: Look, tables: Mapping[str, Tensor], count: int = 8) -> Scene:
+    """For each of two (1, N, 5+C) tables, the boxes of the rows with the highest objectness."""
+    scene = Scene(44 + 340 * look.size[0] / max(look.size), "The surest boxes of two tables")
+    for i, (title, rows) in enumerate(tables.items()):
+        scene.title(30 + 380 * i, 16, title)
+        frame = look.frame(scene, 30 + 380 * i, 36, 340)
+        for box in rows[0, rows[0, :, OBJECTNESS].topk(count).indices, BOX]:
+            frame.box(to_corners(box), palette.FOCUS, width=1.5)
+    return scene
