@@ -68,8 +68,8 @@ class Graph:
             for source in jumps(step) if arcs else []:
                 x0, y0 = self.places[source]
                 rise = min(5 + (x - x0) / 9, 0.62 * self.gap)
-                width = 3 if step.index == chosen else 1.3
-                draw_arc(scene, (x0, y0 - 6), (x, y - 6), rise, colour(step.kind), width)
+                weight = 3 if step.index == chosen else 1.3
+                draw_arc(scene, (x0, y0 - 6), (x, y - 6), rise, colour(step.kind), weight)
         side = min(0.75 * self.pitch, 14)
         for step, (x, y) in zip(self.steps, self.places, strict=True):
             shown = arcs or step.kind != "shortcut"
