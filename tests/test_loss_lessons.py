@@ -1,0 +1,180 @@
+"""Lessons 12 and 13: their own cells beside Darknet's recordings, and what their widgets show."""
+
+import json
+import math
+import re
+from dataclasses import replace
+
+import pytest
+import torch
+from helpers import DATA, ROOT, assert_near, network
+
+import yolo_lesson as yl
+from yolo_lesson.course import recorded
+from yolo_lesson.course.views import region_loss, yolo_loss
+from yolo_lesson.course.views.delta_maps import Trace, history
+from yolo_lesson.course.views.tape import Tape
+from yolo_lesson.head.layout import to_slots
+
+CASES = {path.stem: recorded.load(path.stem, path.parent) for path in (DATA / "loss").glob("*.npz")}
+REGION = sorted(name for name in CASES if name.startswith("region"))
+YOLO = sorted(n for n in CASES if n.startswith("yolo") and CASES[n].head.truth_thresh >= 1)
+HEAD = yl.Head(
+    ((0.6, 0.5), (2.0, 1.8)), (0, 1), 3, "region",
+    softmax=True, rescore=True, ignore_thresh=0.6, object_scale=5,
+)  # fmt: skip
+COWS = yl.read_labels(yl.IMAGES / "cows.txt") * torch.tensor([0, 1, 1, 1, 1])
+
+
+def cells_of(lesson):
+    """What the cells tagged `loops` define."""
+    text = (ROOT / "notebooks" / f"{lesson}.ipynb").read_text(encoding="utf-8")
+    cells = [c for c in json.loads(text)["cells"] if "loops" in c["metadata"].get("tags", [])]
+    exec("\n".join("".join(cell["source"]) for cell in cells), names := {"torch": torch, "yl": yl})
+    return names
+
+
+@pytest.fixture(scope="module")
+def loops():
+    return cells_of("12_region_loss")
+
+
+@pytest.fixture(scope="module")
+def run(loops):
+    def run(head, seen):
+        raw, truth = region_loss.example_raw(), loops["pack"](COWS)
+        layer = loops["make_region_layer"](raw, truth, head, seen)
+        layer.delta = Tape(layer.delta)
+        return loops["forward_region_layer"](layer)
+
+    return run
+
+
+def texts(explorer):
+    return re.findall(r">([^<>]*)</text>", explorer.picture.svg)
+
+
+def numbers(line):
+    return [float(number) for number in re.findall(r"-?nan|-?\d+\.?\d*", line)]
+
+
+def test_no_recorded_case_is_left_out():
+    assert (len(REGION), len(YOLO)) == (19, 13)
+
+
+@pytest.mark.parametrize("name", REGION)
+def test_lesson_12s_loops_equal_darknet(loops, name):
+    case = CASES[name]
+    layer = loops["make_region_layer"](case.raw, case.truth, case.head, case.seen)
+    loops["forward_region_layer"](layer)
+    assert_near(layer.output, case.output.flatten(), 1e-6)
+    assert_near(layer.delta, case.delta.flatten(), 2e-5)
+    assert_near(loops["backward_region_layer"](layer), case.input_grad.flatten(), 2e-5)
+    assert layer.cost == pytest.approx(case.cost, rel=1e-5)
+    ours = numbers(loops["log_line"](layer))
+    assert ours == pytest.approx(numbers(case.log_line), abs=5e-6, nan_ok=True)
+
+
+@pytest.mark.parametrize("name", YOLO)
+def test_lesson_13s_tables_give_darknets_delta(name):
+    case, build = CASES[name], cells_of("13_yolo_loss")["targets_and_weights"]
+    outputs, deltas = to_slots(case.output, case.head), to_slots(case.delta, case.head)
+    for b, labels in enumerate(case.labels):
+        target, weight = build(case.raw[b : b + 1], labels, case.head, case.input_size)
+        assert_near(weight * (target - outputs[b]), deltas[b], 2e-5)
+
+
+def test_the_shipped_recordings_are_the_tested_ones():
+    shipped = list(recorded.FOLDER.glob("*.npz"))
+    assert len(shipped) == 2
+    assert all(path.read_bytes() == (DATA / "loss" / path.name).read_bytes() for path in shipped)
+
+
+@pytest.mark.parametrize("key", ["map=coco9k.map", "tree=9k.tree", "coords=8"])
+def test_the_package_refuses_the_branches_that_lesson_12_says(key):
+    cfg = "[net]\nwidth=8\nheight=8\nchannels=3\n[conv]\nfilters=6\n"
+    cfg += "[region]\nclasses=1\nanchors=1,1\n"
+    network(cfg)
+    with pytest.raises(yl.FormatError, match=key.split("=")[0]):
+        network(cfg + key)
+
+
+def test_a_tape_notes_every_write_and_its_line():
+    tape = Tape([0.0] * 4)
+    tape[-1] = 2.0
+    tape[1:3] = [5.0, 6.0]
+    tape[1] += 1
+    assert history(tape.writes) == {3: [2], 1: [5, 6], 2: [6]} and tape == [0, 6, 6, 2]
+    assert tape.writes[0].code == "tape[-1] = 2.0"
+
+
+def test_the_steps_come_in_darknets_order(run):
+    names = [writes[0].function for _, writes in Trace.of(run(HEAD, 0)).steps()]
+    assert names[:4] == ["no_object", "delta_region_box"] * 2
+    assert names[-12:] == ["delta_region_box", "an_object", "an_object", "delta_region_class"] * 3
+
+
+def test_clicking_the_far_cows_objectness_visits_its_four_writes(run):
+    explorer = region_loss.step_explorer(run, HEAD)
+    explorer.set(step=1)
+    output = 1 / (1 + math.exp(-0.2))
+    final = yl.head_loss(region_loss.example_raw(), [COWS], HEAD, 1).delta[0, 4, 0, 1]
+    for expected in (f"{-output:+.3f}", "0", f"{5 * (1 - output):+.3f}", f"{final:+.3f}"):
+        explorer.point(455, 292)
+        shown = texts(explorer)
+        assert shown[shown.index("after") + 1 + 8 + 4] == expected
+
+
+def test_the_stepper_follows_the_loops_that_it_is_given(loops, run, monkeypatch):
+    steps = region_loss.step_explorer(run, HEAD).controls["step"].max
+    monkeypatch.setitem(loops, "warm_up", lambda layer, slot: None)
+    assert region_loss.step_explorer(run, HEAD).controls["step"].max == steps - 24
+
+
+@pytest.mark.parametrize(
+    ("changes", "role"),
+    [
+        ({}, "responsible"),
+        ({"bias_match": False}, "background"),
+        ({"bias_match": False, "thresh": 0.4}, "ignored"),
+        ({"rescore": False, "seen": 12799}, "responsible"),
+        ({"background": True}, "responsible"),
+    ],
+)
+def test_the_settings_widget_shows_the_packages_deltas(run, changes, role):
+    explorer = region_loss.settings_explorer(run, HEAD)
+    explorer.set(**changes)
+    values = explorer.values
+    switches = {key: values[key] for key in ("bias_match", "rescore", "background")}
+    head = replace(HEAD, ignore_thresh=values["thresh"], **switches)
+    loss = yl.head_loss(region_loss.example_raw(), [COWS], head, 1, values["seen"])
+    shown = texts(explorer)
+    first = shown.index("delta") + 1
+    assert_near([*map(float, shown[first : first + 8])], loss.delta[0, 8:, 1, 2], 6e-4)
+    assert f"This slot is {role}" in shown
+    assert numbers(next(t for t in shown if "Σ" in t))[-1] == pytest.approx(loss.cost, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "v2", "v3"),
+    [
+        ("objectness, with an object", "squared error", "cross-entropy"),
+        ("objectness, on background", "squared error", "cross-entropy"),
+        ("x, with target 0.7", "squared error", "cross-entropy"),
+        ("the true class, of two", "cross-entropy", "cross-entropy"),
+        ("w, with target 0", "squared error", "squared error"),
+    ],
+)
+def test_darknets_dots_lie_on_the_right_line(name, v2, v3):
+    entry = yolo_loss.ENTRIES[name]
+    for head, loss in zip(yolo_loss.HEADS.values(), (v2, v3), strict=True):
+        assert_near(yolo_loss.handed_back(head, entry), yolo_loss.candidates(entry)[loss], 1e-5)
+
+
+def test_the_gradient_widget_shows_the_pushes_where_the_learner_points():
+    explorer = yolo_loss.gradient_explorer()
+    explorer.point(45, 100)
+    p = 1 / (1 + math.exp(6))
+    entropy, squared = f"{1 - p:+.4f}", f"{p * (1 - p) ** 2:+.4f}"
+    shown = [text for text in texts(explorer) if text.startswith("+")]
+    assert shown == [squared, entropy, squared, entropy, entropy, squared]
