@@ -1,0 +1,225 @@
+"""Lesson 08: from rows to detections."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+import yolo_lesson as yl
+
+from ... import boxes as geometry
+from ...letterboxing import unletterbox_boxes
+from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong
+from ..mistakes import boxes as bugs
+from ..mistakes.iou import COMMONEST, FORMS, faulty_iou
+
+Mix = tuple[Mistake, ...]
+
+
+def count_candidates(rows: Tensor, threshold: float) -> Tensor:
+    scores = rows[:, 4:5] * rows[:, 5:]  # (N, C)
+    return (scores > threshold).sum(dim=0)
+
+
+def to_centred(boxes: Tensor) -> Tensor:
+    x1, y1, x2, y2 = boxes.unbind(dim=1)
+    return torch.stack([(x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1], dim=1)
+
+
+def iou(a: Tensor, b: Tensor) -> Tensor:
+    start = torch.maximum(a[:, None, :2], b[None, :, :2])  # (N, M, 2)
+    end = torch.minimum(a[:, None, 2:], b[None, :, 2:])
+    overlap = (end - start).clamp(min=0).prod(dim=2)  # (N, M)
+    area_a = (a[:, 2:] - a[:, :2]).prod(dim=1)  # (N,)
+    area_b = (b[:, 2:] - b[:, :2]).prod(dim=1)  # (M,)
+    return overlap / (area_a[:, None] + area_b[None, :] - overlap)
+
+
+def nms(boxes: Tensor, scores: Tensor, classes: Tensor, limit: float) -> list[int]:
+    overlaps = yl.iou(boxes, boxes)  # (N, N)
+    kept: list[int] = []
+    for i in scores.argsort(descending=True).tolist():
+        if not any(classes[k] == classes[i] and overlaps[k, i] > limit for k in kept):
+            kept.append(i)
+    return kept
+
+
+def unletterbox(boxes: Tensor, photo_size: tuple[int, int], side: int) -> Tensor:
+    height, width = photo_size
+    scale = side / max(height, width)
+    left, top = (side - width * scale) / 2, (side - height * scale) / 2
+    return (boxes - torch.tensor([left, top, left, top])) / scale
+
+
+def _boxes(dice: Dice, count: int, field: float = 14, decimals: int = 0) -> Tensor:
+    """Corner boxes with sides from 3 to 9, which start within a square of side `field`."""
+    start, size = dice.between(0, field, count, 2), dice.between(3, 9, count, 2)
+    return torch.cat([start, start + size], dim=1).round(decimals=decimals)
+
+
+def _rows_case(dice: Dice) -> Case:
+    """Rows whose scores keep clear of the threshold. The first has two candidates."""
+    N, C = dice.sizes(2)
+    N += 6 * dice.level
+    chances = dice.between(0.05, 0.95, N, 1 + C)
+    chances[0, :3] = torch.tensor([0.9, 0.6, 0.8])
+    # 0.251, 0.307 and 0.401 are no product of two numbers with two decimals.
+    return torch.cat([_boxes(dice, N), chances], dim=1), dice.choice([0.251, 0.307, 0.401])
+
+
+def _iou_cases(counts: Callable[[Dice], list[int]], unit: float = 1) -> Callable[[Dice], Case]:
+    """Boxes that cross, hold each other, and lie apart along one axis or both."""
+
+    def make_case(dice: Dice) -> Case:
+        a, b = (_boxes(dice, n, decimals=min(dice.level, 2)) for n in counts(dice))
+        b[:, 2:] += 0.5  # no equal sides, or a wrong union could come to exactly 0
+        b[0] = a[0] + torch.tensor([1, 2, 3.5, 1.5] if dice.level % 2 == 0 else [0.5, 1, -1, -0.5])
+        return a * unit, b * unit
+
+    return make_case
+
+
+def _iou_edge_case(dice: Dice) -> Case:
+    """Equal boxes and touching boxes, some of them beyond the top left of the picture."""
+    a = _boxes(dice, 2 + dice.level) - 10
+    beside = a[:1] + (a[0, 2] - a[0, 0]) * torch.tensor([1, 0, 1, 0])
+    return a, torch.cat([beside, a])
+
+
+def _wrong_ious() -> Iterator[Wrong]:
+    """Any one or two mistakes, or three of the commonest, if each spoils a different step."""
+    commonest = [form for form in FORMS if form[0] in COMMONEST]
+    for choices, count in ((FORMS, 1), (FORMS, 2), (commonest, 3)):
+        for forms in combinations(choices, count):
+            steps = {name: step for _, form in forms for name, step in form.items()}
+            if len(steps) == sum(len(form) for _, form in forms):
+                yield Wrong(tuple(mistake for mistake, _ in forms), partial(faulty_iou, **steps))
+
+
+def _nms_case(dice: Dice) -> Case:
+    """A chain of three boxes and a box of another class, among more and more others."""
+    chain = torch.tensor([[0.0, 0, 10, 8], [2, 0, 12, 8], [5, 0, 14, 8], [1, 0, 10, 7]])
+    extra = 4 * dice.level
+    boxes = torch.cat([chain, _boxes(dice, extra, field=4, decimals=1)])
+    scores = torch.tensor(
+        [0.96, 0.8, 0.6, 0.7, *(n / 100 for n in dice.sample(range(11, 99, 2), extra))]
+    )
+    classes = torch.tensor([1, 1, 1, 0, *dice.choices(range(3), k=extra)])
+    order = dice.sample(range(len(boxes)), len(boxes))
+    return boxes[order], scores[order], classes[order], [0.45, 0.55, 0.37][dice.level % 3]
+
+
+def _wrong_nms() -> Iterator[Wrong]:
+    """One mistake or two, and each of those with its survivors in another order."""
+
+    def reordered(
+        boxes: Tensor, scores: Tensor, classes: Tensor, limit: float, mix: Mix, by_class: bool
+    ) -> Tensor:
+        kept = bugs.faulty_nms(boxes, scores, classes, limit, mix)
+        return kept[(classes[kept] if by_class else kept).argsort(stable=True)]
+
+    singles = [*combinations(bugs.SUPPRESSION, 1)]
+    pairs = [*combinations(bugs.SUPPRESSION, 2)]
+    yield from (Wrong(mix, partial(bugs.faulty_nms, bugs=mix)) for mix in singles + pairs)
+    for mix in [(), *singles, *pairs]:
+        for by_class in (False, True):
+            function = partial(reordered, mix=mix, by_class=by_class)
+            yield Wrong((*mix, bugs.NMS_RESULT_ORDER), function)
+
+
+def _letterbox_case(dice: Dice) -> Case:
+    """Wide and tall photos that fit without rounding, with boxes inside them."""
+    side, scale = 32 * (2 + dice.level), [0.5, 0.25, 2][dice.level % 3]
+    short = side - 8 * dice.randint(1, 3 + dice.level)
+    h, w = (side, short) if dice.level % 2 else (short, side)
+    boxes = (
+        _boxes(dice, [1, 2, 3, 5, 6, 7][dice.level]) + torch.tensor([side - w, side - h] * 2) / 2
+    )
+    return boxes, (int(h / scale), int(w / scale)), side
+
+
+def _wrong_count(rows: Tensor, threshold: float, mix: Mix) -> Tensor:
+    return (bugs.faulty_score_table(rows, mix) > threshold).sum(0)
+
+
+def _wrong_centred(
+    centre: Callable[[Tensor, Tensor], Tensor], share: float
+) -> Callable[..., Tensor]:
+    return lambda x: torch.cat([centre(x[:, :2], x[:, 2:]), (x[:, 2:] - x[:, :2]) * share], dim=1)
+
+
+_SCORING_MIXES = [
+    *combinations(bugs.SCORING, 1),
+    *((bug, bugs.BEST_CLASS_ONLY) for bug in bugs.SCORING if bug != bugs.BEST_CLASS_ONLY),
+]
+
+EXERCISES = [
+    Exercise(
+        "count_candidates",
+        lesson=8,
+        solution=count_candidates,
+        hint="Build the `(N, C)` table of scores, and compare it with the threshold. `True` counts "
+        "as 1 in a `sum`: which axis must disappear?",
+        stages=[Stage(_rows_case)],
+        wrong=[Wrong(mix, partial(_wrong_count, mix=mix)) for mix in _SCORING_MIXES],
+    ),
+    Exercise(
+        "to_centred",
+        lesson=8,
+        solution=to_centred,
+        reference=geometry.to_centred,
+        hint="The centre is the mean of the two corners, and the size is their difference.",
+        stages=[Stage(lambda dice: (_boxes(dice, dice.sizes(1, avoid=[4])[0]),))],
+        wrong=[
+            Wrong((bugs.CORNER_FOR_CENTRE,), _wrong_centred(lambda low, high: low, 1)),
+            Wrong((bugs.CENTRE_FROM_SIZE,), _wrong_centred(lambda low, high: (high - low) / 2, 1)),
+            Wrong((bugs.HALF_SIZE,), _wrong_centred(lambda low, high: (low + high) / 2, 0.5)),
+            Wrong((bugs.WRONG_DIRECTION,), geometry.to_corners),
+        ],
+        columns=("cx", "cy", "w", "h"),
+    ),
+    Exercise(
+        "iou",
+        lesson=8,
+        solution=iou,
+        reference=geometry.iou,
+        hint="`a[:, None, :2]` is `(N, 1, 2)` and `b[None, :, :2]` is `(1, M, 2)`, so their "
+        "`torch.maximum` is where every overlap starts. The areas need a `None` each as well.",
+        stages=[
+            # N = M comes first: code that pairs the boxes wrongly then runs, and can be named.
+            Stage(_iou_cases(lambda dice: [[2, 3, 5, 6, 7, 8][dice.level]] * 2)),
+            Stage(_iou_cases(lambda dice: dice.sizes(2, avoid=[4]))),
+            Stage(_iou_cases(lambda dice: dice.sizes(2, avoid=[4]), unit=0.1)),
+            Stage(_iou_cases(lambda dice: dice.sample([1, 1 + dice.level], 2))),
+            Stage(_iou_edge_case),
+        ],
+        wrong=[*_wrong_ious()],
+    ),
+    Exercise(
+        "nms",
+        lesson=8,
+        solution=nms,
+        reference=geometry.nms,
+        hint="Walk through `scores.argsort(descending=True)`. Keep a box unless one that you have "
+        "already *kept* has the same class and an IoU with it above the limit.",
+        stages=[Stage(_nms_case)],
+        wrong=[*_wrong_nms()],
+    ),
+    Exercise(
+        "unletterbox",
+        lesson=8,
+        solution=unletterbox,
+        reference=unletterbox_boxes,
+        hint="The way in was `boxes * scale + margin`, so undo the last step first. The margin "
+        "is `[left, top, left, top]`, and one of the two is 0.",
+        stages=[Stage(_letterbox_case)],
+        wrong=[
+            Wrong(mix, partial(bugs.faulty_unletterbox, bugs=mix))
+            for count in (1, 2)
+            for mix in combinations(bugs.UNDOING, count)
+        ],
+        columns=("x1", "y1", "x2", "y2"),
+    ),
+]

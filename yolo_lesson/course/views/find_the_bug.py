@@ -1,0 +1,194 @@
+"""Lesson 09: a detector with bugs switched on."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from random import Random
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...boxes import to_corners
+from ...head.layout import CLASSES, OBJECTNESS, WH
+from ..checker.exercise import Mistake
+from ..kit import Explorer, Scene, choice, palette, slider
+from ..mistakes import boxes, head
+from .samples import LIMIT, THRESHOLD, Sample, Samples, best_candidates
+
+MAX_CANDIDATES = 200  # a bug can let 200,000 through; only the best go into NMS
+MAX_DRAWN, MAX_CAPTIONS = 40, 5
+
+BUGS = (
+    *head.SWITCHES, *boxes.SCORING, boxes.NMS_ACROSS_CLASSES, boxes.REMOVED_STILL_SUPPRESS,
+    boxes.NMS_WEAKEST_FIRST, *boxes.UNDOING,
+)  # fmt: skip
+SUSPECTS = (  # those that the picture and the ranges can tell apart
+    head.NO_TRANSPOSE, head.XY_SWAPPED, head.OFFSETS_TILED, head.NO_OFFSET, head.NO_EXP,
+    head.STRIDE_NEVER, head.ANCHORS_AS_CELLS, head.NO_SIGMOID_OBJECTNESS,
+    head.SIGMOID_TWICE_CLASSES, boxes.CLASS_ALONE, boxes.LETTERBOX_NOT_UNDONE,
+    boxes.MARGIN_FORGOTTEN,
+)  # fmt: skip
+
+
+def faulty_rows(sample: Sample, bugs: Collection[Mistake] = ()) -> Tensor:
+    """The (N, 5+C) rows of all heads, decoded with these bugs."""
+    tables = [
+        head.faulty_transform(raw, sample.size, each.anchors, each.classes, bugs)[0]
+        for raw, each in zip(sample.raw, sample.heads, strict=True)
+    ]
+    return torch.cat(tables)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a detector with some bugs makes of a photo."""
+
+    photo_size: tuple[int, int]
+    boxes: list[list[float]]  # corners in the photo's pixels, best first, not clipped
+    captions: list[str]
+    signs: dict[str, str]  # measurements, by name
+
+
+@lru_cache(maxsize=256)
+def run_with(sample: Sample, bugs: tuple[Mistake, ...] = ()) -> Outcome:
+    """Every step from the raw maps to the photo, with these bugs."""
+    rows = faulty_rows(sample, bugs)
+    scores = boxes.faulty_score_table(rows, bugs)
+    found = best_candidates(rows, scores, THRESHOLD, MAX_CANDIDATES)
+    kept = boxes.faulty_nms(found.boxes, found.scores, found.classes, LIMIT, bugs)
+    corners = boxes.faulty_unletterbox(found.boxes[kept], sample.photo_size, sample.size[0], bugs)
+    signs = {
+        "centres": _span(rows[:, :2], 0),
+        "sizes": _span(rows[:, WH], 0),
+        "objectness": _span(rows[:, OBJECTNESS], 2),
+        "classes": _span(rows[:, CLASSES], 2),
+        "candidates": f"{int((scores > THRESHOLD).count_nonzero()):,}",
+    }
+    captions = sample.captions(found.classes[kept], found.scores[kept])
+    return Outcome(sample.photo_size, corners.tolist(), captions, signs)
+
+
+def _span(values: Tensor, decimals: int) -> str:
+    ends = (float(values.amin()), float(values.amax()))
+    return " to ".join(f"{v:,.{decimals}f}" if abs(v) < 1e6 else f"{v:.0e}" for v in ends)
+
+
+def _draw_outcome(frame: Scene, outcome: Outcome, captions: int) -> None:
+    """A dot marks each centre, so that even a box that cannot be seen leaves a trace.
+
+    A centre beyond the photo gets a white dot on the nearest border.
+    """
+    height, width = outcome.photo_size
+    for i, (x1, y1, x2, y2) in reversed([*enumerate(outcome.boxes[:MAX_DRAWN])]):
+        frame.box((x1, y1, x2, y2), palette.FOCUS, outcome.captions[i] * (i < captions), 1.8)
+        x, y = (x1 + x2) / 2, (y1 + y2) / 2
+        if 0 <= x <= width and 0 <= y <= height:
+            frame.dot(x, y, palette.RED, 3, palette.PAPER)
+        else:
+            frame.dot(min(max(x, 8), width - 8), min(max(y, 8), height - 8), palette.PAPER, 3.5)
+
+
+def show_symptoms(sample: Sample, *bugs: Mistake) -> Scene:
+    """The photo under each of up to three bugs."""
+    scene = Scene(240, f"The photo's boxes with these bugs: {'; '.join(bug.name for bug in bugs)}")
+    for i, bug in enumerate(bugs):
+        outcome = run_with(sample, (bug,))
+        scene.title(4 + 260 * i, 14, bug.name, f"candidates: {outcome.signs['candidates']}")
+        _draw_outcome(sample.photo_frame(scene, 4 + 260 * i, 46, 252, 190), outcome, 0)
+    return scene
+
+
+def show_patient(sample: Sample, bug: Mistake) -> Scene:
+    """The healthy detector beside one with a bug, which is not named."""
+    scene = Scene(320, "The boxes of a healthy detector, and of one with a bug")
+    for x, title, bugs in ((4, "Your detector", ()), (396, "Your friend's port", (bug,))):
+        scene.title(x, 14, title)
+        _draw_outcome(sample.photo_frame(scene, x, 30, 380, 285), run_with(sample, bugs), 3)
+    return scene
+
+
+def _compare(sample: Sample, alt: str, sides: Sequence[tuple[str, tuple[Mistake, ...]]]) -> Scene:
+    """Two runs side by side, each above its measurements. Those that differ are marked."""
+    scene = Scene(496, alt)
+    outcomes = [run_with(sample, bugs) for _, bugs in sides]
+    for x, (title, _), outcome in zip((4, 396), sides, outcomes, strict=True):
+        scene.title(x, 14, title)
+        _draw_outcome(sample.photo_frame(scene, x, 30, 380, 270), outcome, MAX_CAPTIONS)
+        for i, (name, value) in enumerate(outcome.signs.items()):
+            differs = outcomes[0].signs[name] != outcomes[1].signs[name]
+            y = 308 + 21 * i
+            scene.rect(x, y, 360, 19, palette.tint(palette.FOCUS) if differs else palette.PANEL)
+            scene.text(x + 6, y + 9.5, name, 12, palette.MUTED)
+            scene.text(x + 354, y + 9.5, value, 12, align="end", bold=differs, mono=True)
+    return scene
+
+
+def _say(scene: Scene, sentences: Sequence[str]) -> None:
+    y = 430.0
+    for sentence in sentences:
+        y = scene.paragraph(4, y, 772, sentence.replace("`", ""), 12)
+
+
+def bug_explorer(samples: Samples) -> Explorer:
+    """Switch on one bug or two, and compare with the healthy detector."""
+    menu = {"none": (), **{bug.name: (bug,) for bug in BUGS}}
+
+    def draw(photo: str, first: tuple[Mistake, ...], second: tuple[Mistake, ...]) -> Scene:
+        bugs = tuple(dict.fromkeys(first + second))
+        title = ["No bug", "With the bug", "With both bugs"][len(bugs)]
+        alt = "A healthy detector beside one with the chosen bugs, and the ranges of their numbers"
+        scene = _compare(samples[photo], alt, [("Healthy", ()), (title, bugs)])
+        _say(scene, [bug.sentence for bug in bugs])
+        return scene
+
+    controls = {
+        "first": choice("bug", menu, (head.OFFSETS_TILED,)),
+        "second": choice("and", menu),
+        "photo": choice("photo", [*samples]),
+    }
+    return Explorer(draw, controls)
+
+
+def mystery(samples: Samples, seed: int = 0) -> Explorer:
+    """Each case hides one bug for the learner to name. Another seed shuffles the cases."""
+    hidden = Random(seed).sample(SUSPECTS, len(SUSPECTS))
+
+    def draw(case: int, photo: str, guess: tuple[Mistake, ...]) -> Scene:
+        bug = hidden[case - 1]
+        sides = [("Your guess would give" if guess else "Healthy", guess), (f"Case {case}", (bug,))]
+        scene = _compare(samples[photo], "A detector with a hidden bug, for you to name", sides)
+        if not guess:
+            _say(scene, ["Where are the centres? How large are the boxes? How many, and how sure?"])
+        elif guess == (bug,):
+            _say(scene, [f"✓ Right: {bug.name}.", bug.sentence])
+        else:
+            _say(scene, ["✗ Not this one. What differs between your guess and the case?"])
+        return scene
+
+    controls = {
+        "case": slider("case", 1, 1, len(hidden)),
+        "photo": choice("photo", [*samples]),
+        "guess": choice("the bug is", {"?": (), **{bug.name: (bug,) for bug in SUSPECTS}}),
+    }
+
+    def forget_guess(name: str, old: Any) -> None:
+        if name == "case":
+            controls["guess"].value = ()
+
+    return Explorer(draw, controls, forget_guess)
+
+
+def show_zero_test(tables: dict[str, Tensor], grid: tuple[int, int], stride: int) -> Scene:
+    """Up to three decodings of a map of zeros, each (H*W*A, 5+C), over the (H, W) grid."""
+    H, W = grid
+    side, square = max(grid), 228 / max(grid)
+    scene = Scene(268, f"The boxes that a map of zeros gives: {'; '.join(tables)}")
+    for i, (title, rows) in enumerate(tables.items()):
+        scene.title(12 + 260 * i, 14, title)
+        frame = scene.frame(12 + 260 * i, 32, 228, 228, units=(side * stride, side * stride))
+        frame.rect(0, 0, W * stride, H * stride, palette.PANEL)
+        scene.frame(12 + 260 * i, 32, W * square, H * square).grid(H, W, palette.MUTED)
+        for n, box in enumerate(to_corners(rows[:, :4]).tolist()):
+            frame.box(box, palette.anchor(n % (len(rows) // (H * W))), width=2)
+    return scene
