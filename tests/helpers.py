@@ -32,3 +32,8 @@ def assert_same_detections(found, expected, pixels, score):
 
 def table(found):
     return torch.column_stack([found.boxes, found.scores, found.classes])
+
+
+def random_boxes(count, seed):
+    corner, size = torch.rand(2, count, 2, generator=torch.Generator().manual_seed(seed))
+    return torch.cat([corner * 100, corner * 100 + 5 + size * 60], dim=1)

@@ -12,12 +12,7 @@ MAX_STEPS = 300
 
 def kmeans_steps(sizes: Tensor, k: int, seed: int = 0) -> Iterator[tuple[Tensor, Tensor]]:
     """Cluster (N, 2) sizes. Each step yields the (k, 2) anchors and each size's best anchor."""
-    distinct = sizes.unique(dim=0)
-    if not 1 <= k <= len(distinct):
-        raise ValueError(f"Cannot fit {k} anchors to {len(distinct)} different box sizes.")
-    anchors = distinct[
-        torch.randperm(len(distinct), generator=torch.Generator().manual_seed(seed))[:k]
-    ]
+    anchors = _first_anchors(sizes, k, seed)
     for _ in range(MAX_STEPS):
         nearest = shape_iou(sizes[:, None], anchors).argmax(1)  # (N,)
         yield anchors, nearest
@@ -34,3 +29,16 @@ def fit_anchors(sizes: Tensor, k: int = 9, seed: int = 0) -> Tensor:
     for anchors, _ in kmeans_steps(sizes, k, seed):  # noqa: B007 (only the last step counts)
         pass
     return anchors[anchors.prod(1).argsort()]
+
+
+def _first_anchors(sizes: Tensor, k: int, seed: int) -> Tensor:
+    """Draw k sizes, favouring those unlike the ones already drawn (k-means++)."""
+    generator = torch.Generator().manual_seed(seed)
+    distance = torch.ones(len(sizes))
+    chosen: list[Tensor] = []
+    while len(chosen) < k and distance.any():
+        chosen.append(sizes[int(torch.multinomial(distance**2, 1, generator=generator))])
+        distance = distance.minimum(1 - shape_iou(sizes, chosen[-1]).cpu())
+    if not 1 <= k == len(chosen):
+        raise ValueError(f"Cannot fit {k} anchors to {len(chosen)} different box sizes.")
+    return torch.stack(chosen)

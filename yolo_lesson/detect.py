@@ -16,6 +16,7 @@ from .head.decode import Grid, decode_slots
 from .head.layout import BOX, CLASSES, OBJECTNESS, to_slots
 from .head.settings import Head
 from .images import Picture, as_image
+from .labels import Names
 from .letterboxing import letterbox, unletterbox_boxes
 from .sizes import Size
 
@@ -63,8 +64,8 @@ class Detector:
             raise net.blocks[0].error("a detector needs heads, all with the same `classes`.")
         (classes,) = counts
         if names is not None and len(names) != classes:
-            cause = f"it has classes={classes}, but the list of names has {len(names)}."
-            raise FormatError.at(net.blocks[0].file, cause)
+            cause = f"{net.blocks[0].file} has classes={classes}, but the names are {len(names)}."
+            raise FormatError.at(getattr(names, "file", Names.file), cause)
         self.net = net
         self.names = [f"class {i}" for i in range(classes)] if names is None else list(names)
 

@@ -13,9 +13,16 @@ MAX_BYTES = 1_000_000
 ROUNDING = 1e-3  # labelling tools overshoot the border by about this much
 
 
+class Names(list[str]):
+    """Class names that remember their file, so that an error can point to it."""
+
+    file: object = "the list of names"
+
+
 def read_names(path: StrPath) -> list[str]:
     """Read one class name a line. The first line is class 0."""
-    names = [line.strip() for line in read_text(path, MAX_BYTES).rstrip().split("\n")]
+    names = Names(line.strip() for line in read_text(path, MAX_BYTES).rstrip().split("\n"))
+    names.file = path
     if names == [""]:
         raise FormatError.at(path, "the file is empty. Write one class name on each line.")
     for number, name in enumerate(names, start=1):
