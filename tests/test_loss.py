@@ -2,24 +2,16 @@
 
 import re
 
-import numpy as np
 import pytest
 import torch
 from helpers import DATA, assert_near
 
 import yolo_lesson as yl
-from yolo_lesson.darknet.cfg import parse_cfg_text
-from yolo_lesson.darknet.heads import read_head
+from yolo_lesson.course import recorded
 
 CASES = sorted((DATA / "loss").glob("*.npz"))
 NUMBER = r"-?nan|-?\d+\.\d{6}"
 HEAD = yl.Head(((10, 14), (40, 25), (30, 60)), (2, 0), classes=3)
-
-
-def labels_of(stored):
-    """Darknet's rows are x, y, w, h, class, and end at the first x of 0."""
-    rows = torch.from_numpy(stored)
-    return rows[(rows[:, 0] == 0).cumsum(0) == 0].roll(1, dims=1)
 
 
 def test_every_recorded_case_is_here():
@@ -28,18 +20,16 @@ def test_every_recorded_case_is_here():
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
 def test_equals_darknet(path, device):
-    case = np.load(path)
-    head = read_head(parse_cfg_text(f"[net]\n{case['cfg']}")[1])
-    raw = torch.tensor(case["raw"], device=device, requires_grad=True)
-    size = int(case["net_h"]), int(case["net_w"])
-    loss = yl.head_loss(raw, [*map(labels_of, case["truth"])], head, size, int(case["seen"]))
+    case = recorded.load(path.stem, path.parent)
+    raw = case.raw.to(device, copy=True).requires_grad_()
+    loss = yl.head_loss(raw, case.labels, case.head, case.input_size, case.seen)
     loss.total.backward()
 
-    assert_near(loss.delta, case["delta"], 5e-5)
-    assert_near(-raw.grad, case["input_grad"], 5e-5)
-    assert_near(raw, case["raw"], 0)
-    assert loss.cost == pytest.approx(float(case["cost"]), rel=1e-5)
-    ours, theirs = loss.log_line, str(case["log"])
+    assert_near(loss.delta, case.delta, 5e-5)
+    assert_near(-raw.grad, case.input_grad, 5e-5)
+    assert_near(raw, case.raw, 0)
+    assert loss.cost == pytest.approx(case.cost, rel=1e-5)
+    ours, theirs = loss.log_line, case.log_line
     assert re.sub(NUMBER, "#", ours) == re.sub(NUMBER, "#", theirs)
     numbers = [[float(n) for n in re.findall(NUMBER, line)] for line in (ours, theirs)]
     assert numbers[0] == pytest.approx(numbers[1], abs=5e-6, nan_ok=True)

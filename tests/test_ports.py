@@ -13,6 +13,8 @@ from editing import edited
 
 import yolo_lesson as yl
 from yolo_lesson.course.mistakes import head as bugs
+from yolo_lesson.course.mistakes.anchors import STRIDE_ASSUMED
+from yolo_lesson.course.mistakes.probes import SCORES_SCALED
 
 
 def height_width(size):
@@ -227,10 +229,10 @@ OTHERS = {
     "in place": (edited(five_axes, ".clone()", ""), []),
     "fractions": (
         edited(with_numpy, " * wh_in", "", "array(anchors)", "array(anchors) / wh_in"),
-        [],
+        [bugs.FRACTIONS],
     ),
-    "stride on the scores": (edited(square_tutorial, "x[:, :, :4] *=", "x *="), []),
-    "stride fixed at 32": (edited(five_axes, "[iw / nx, ih / ny]", "32"), []),
+    "stride on the scores": (edited(square_tutorial, "x[:, :, :4] *=", "x *="), [SCORES_SCALED]),
+    "stride fixed at 32": (edited(five_axes, "[iw / nx, ih / ny]", "32"), [STRIDE_ASSUMED]),
     "size read as (w, h)": (edited(five_axes, "ih, iw =", "iw, ih ="), [bugs.SQUARE_ONLY]),
     "meshgrid sizes exchanged": (
         edited(tutorial, "np.arange(gw), np.arange(gh)", "np.arange(gh), np.arange(gw)"),
@@ -269,12 +271,12 @@ def test_a_wrong_port_has_its_mistakes_named(name):
 def test_an_unusual_port_fails_without_a_false_diagnosis(name):
     port, true_of_it = OTHERS[name]
     report = yl.check("predict_transform", port)
-    assert report.state == "wrong" and set(report.mistakes) <= set(true_of_it), report.message
+    assert report.state == "wrong" and set(report.mistakes) == set(true_of_it), report.message
 
 
 def test_sizes_without_anchors_are_named():
     report = yl.check("predict_transform", edited(with_numpy, " * np.array(anchors)", ""))
-    assert bugs.NO_ANCHORS in report.mistakes, report.message
+    assert report.mistakes == (bugs.NO_ANCHORS,), report.message
 
 
 def test_a_port_that_works_in_place_is_told_so():

@@ -140,3 +140,9 @@ def test_a_diverging_run_stops_with_advice(folder):
 def test_the_classes_must_agree(folder):
     with pytest.raises(ValueError, match="data has 3 classes"):
         yl.train(fresh(), yl.Dataset(folder, names=["a", "b", "c"]), **QUIET)
+
+
+def test_it_says_which_cfg_keys_it_does_not_follow(folder):
+    net = fresh(CFG.replace("[net]", "[net]\nbatch=1\nburn_in=100") + "\niou_loss=ciou")
+    with pytest.warns(UserWarning, match="does not follow burn_in, iou_loss"):
+        yl.train(net, yl.Dataset(folder), 1, **QUIET)

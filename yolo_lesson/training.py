@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader
 
 from .augment import Augment
 from .batches import Batches
+from .darknet.keys import warn_of_training_keys
 from .darknet.network import Darknet
 from .data import Dataset
 from .files import StrPath
@@ -58,6 +59,7 @@ def train(
     if {head.classes for head in net.heads} != {len(data.names)}:
         counts = sorted({head.classes for head in net.heads})
         raise ValueError(f"The data has {len(data.names)} classes, but the heads have {counts}.")
+    warn_of_training_keys(net.blocks)
     if checkpoint is None or not os.path.exists(checkpoint):
         net.seen = 0
     elif resume:

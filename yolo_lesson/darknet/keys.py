@@ -1,8 +1,10 @@
 """Which cfg keys we follow, which we may pass over, and which we must refuse."""
 
 import warnings
+from collections.abc import Sequence
 from difflib import get_close_matches
 
+from ..errors import located
 from .cfg import Block
 
 _HEAD = "anchors classes num"
@@ -71,6 +73,15 @@ def check_keys(block: Block) -> None:
         elif value != FIXED[key][0]:
             message = f"`{key}={value}` is not followed: {FIXED[key][1]}."
             warnings.warn(block.place(message, key), stacklevel=2)
+
+
+def warn_of_training_keys(blocks: Sequence[Block]) -> None:
+    """Say which of a cfg's training settings `train` does not follow."""
+    unset = {("batch", "1"), ("subdivisions", "1")}  # every cfg for inference has these
+    keys = {k for b in blocks for k in b if k in TRAINING_ONLY and (k, b[k]) not in unset}
+    if keys:
+        message = f"train goes by its own arguments, and does not follow {', '.join(sorted(keys))}."
+        warnings.warn(located(blocks[0].file, message), stacklevel=3)
 
 
 def suggest(word: str, choices: list[str]) -> str:

@@ -25,12 +25,9 @@ def as_array(value: Any) -> np.ndarray | None:
 
 def differs(found: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Mark the numbers that differ by more than rounding. Whole numbers must match exactly."""
-    tolerance = np.minimum(
-        1e-4 + 1e-4 * np.abs(expected), 0.25 + 1e-6 * np.abs(expected) * (expected % 1 != 0)
-    )
-    with np.errstate(invalid="ignore"):
-        close = (np.abs(found - expected) <= tolerance) | (found == expected)
-    return ~(close | (np.isnan(found) & np.isnan(expected)))
+    close = np.isclose(found, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
+    are_whole = (found == found.round()) & (expected == expected.round())
+    return ~close | (are_whole & (found != expected))
 
 
 def same(found: Any, expected: Any) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
 from random import Random
 from typing import Any
 
@@ -63,6 +65,17 @@ class Wrong:
 def makes(*mistakes: Mistake) -> Callable[[Function], Wrong]:
     """Decorate a function that makes these mistakes."""
     return lambda function: Wrong(mistakes, function)
+
+
+def variants(faulty: Function, *mistakes: Mistake, most: int = 2) -> list[Wrong]:
+    """Wrong code from a function with switches, `bugs`: each mistake alone, then `most` at once."""
+    mixes = (mix for count in range(1, most + 1) for mix in combinations(mistakes, count))
+    return [Wrong(mix, partial(faulty, bugs=mix)) for mix in mixes]
+
+
+def one_each(faulty: Function, *mistakes: Mistake) -> list[Wrong]:
+    """Wrong code for each mistake, from one function that takes the mistake as `bug`."""
+    return [Wrong((bug,), partial(faulty, bug=bug)) for bug in mistakes]
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
 
 import torch
 from torch import Tensor
 
-from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong
+from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong, variants
 from ..mistakes import anchors as bugs
 from ..mistakes import head
 
@@ -74,11 +73,6 @@ def _heads(wider: int) -> Callable[[Dice], Case]:
     return make_case
 
 
-def _alone_and_in_pairs(function: Callable[..., Tensor], *switches: Mistake) -> list[Wrong]:
-    mixes = [*combinations(switches, 1), *combinations(switches, 2)]
-    return [Wrong(mix, partial(function, bugs=mix)) for mix in mixes]
-
-
 def _faulty_sizes(t: Tensor, anchors: Tensor, bugs: tuple[Mistake, ...]) -> Tensor:
     table = head.faulty_anchors(anchors, t.shape[1] // len(anchors), bugs)
     return head.faulty_boxes(t.repeat(1, 1, 2), table, table, 1, bugs)[..., 2:]
@@ -106,9 +100,9 @@ EXERCISES = [
         stages=[Stage(_slots)],
         wrong=[
             Wrong((head.NO_ANCHORS,), lambda t, c, a, s: raw_to_box(t, c, torch.ones_like(a), s)),
-            *_alone_and_in_pairs(
+            *variants(
                 bugs.faulty_raw_to_box, head.XY_SWAPPED, head.NO_OFFSET, *head.CENTRES,
-                bugs.STRIDE_ON_CELL_ONLY, bugs.FROM_THE_MIDDLE, head.SIGMOID_ON_WH, head.NO_EXP,
+                bugs.STRIDE_ON_ONE_PART, bugs.FROM_THE_MIDDLE, head.SIGMOID_ON_WH, head.NO_EXP,
                 head.NO_ANCHORS, head.ANCHORS_TURNED, *head.UNITS, head.CORNERS,
             ),
         ],
@@ -122,7 +116,7 @@ EXERCISES = [
         "and σ(tx) = 0.25. A width of 72 from an anchor of 48 means exp(tw) = 1.5.",
         stages=[Stage(_boxes)],
         wrong=[
-            *_alone_and_in_pairs(
+            *variants(
                 bugs.faulty_box_to_raw, bugs.NO_LOGIT, bugs.LOGIT_OUT_OF_RANGE, bugs.CELL_ROUNDED,
                 bugs.NO_LOG, bugs.RATIO_UPSIDE_DOWN, bugs.MIXED_UNITS,
             ),
@@ -141,7 +135,7 @@ EXERCISES = [
         hint="There are `t.shape[1] // len(anchors)` cells. Row 0 has anchor 0, row 1 has anchor "
         "1, and after the last anchor the list starts again.",
         stages=[Stage(_rows)],
-        wrong=_alone_and_in_pairs(_faulty_sizes, *head.SIZES),
+        wrong=variants(_faulty_sizes, *head.SIZES),
         columns=("w", "h"),
     ),
     Exercise(

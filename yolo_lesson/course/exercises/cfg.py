@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..checker.exercise import Case, Dice, Exercise, Function, Mistake, Stage, Wrong
+from ..checker.exercise import Case, Dice, Exercise, Stage, one_each
 from ..mistakes import cfg as bugs
 
 
@@ -99,11 +99,6 @@ def _with_a_key_twice(dice: Dice) -> Case:
     lines = _plain_lines(dice)
     lines.insert(4, f"filters={dice.randrange(100, 200)}")
     return ("\n".join(lines),)
-
-
-def one_each(faulty: Function, *mistakes: Mistake) -> list[Wrong]:
-    """Wrong code for each mistake, from one function that takes the mistake as `bug`."""
-    return [Wrong((bug,), partial(faulty, bug=bug)) for bug in mistakes]
 
 
 EXERCISES = [

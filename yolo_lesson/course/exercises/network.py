@@ -8,9 +8,8 @@ from torch import Tensor
 
 from ...darknet.layers import Reorg
 from ...darknet.weights import HEADER, OLD_HEADER
-from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong
+from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, one_each
 from ..mistakes import network as bugs
-from .cfg import one_each
 
 
 def route(outputs: list[Tensor], layers: str) -> Tensor:

@@ -5,10 +5,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong
+from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong, variants
 from ..mistakes import assignment, loss_code
 from ..mistakes import loss as bugs
-from ..mistakes.loss_code import variants
 
 
 def count_truths(truth: Tensor) -> Tensor:

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ...head import decode
-from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong
+from ...sizes import height_width
+from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, variants
 from ..mistakes import head as bugs
-from ..mistakes import row_numbers
+from ..mistakes import probes, row_numbers
+from ..mistakes.anchors import STRIDE_ASSUMED
 
 
 def count_rows(input_size: tuple[int, int], strides: list[int], A: int) -> int:
@@ -66,7 +67,7 @@ def _cases(
         anchors = [(dice.randrange(10, 90, 2), dice.randrange(11, 91, 2)) for _ in range(A)]
         return (
             dice.normal(B, A * (5 + C), H, W),
-            input_size(H, W, dice.choice([8, 16, 32])),
+            input_size(H, W, 8 << dice.level % 3),
             anchors,
             C,
         )
@@ -103,6 +104,18 @@ def _by_width(prediction: Tensor, inp_dim: Any, *others: Any) -> Tensor:
     return bugs.faulty_transform(prediction, size, *others)
 
 
+def _in_fractions(prediction: Tensor, inp_dim: Any, *others: Any) -> Tensor:
+    rows = predict_transform(prediction, inp_dim, *others)
+    rows[..., :4] /= torch.tensor(height_width(inp_dim)[::-1] * 2)
+    return rows
+
+
+def _scores_scaled(prediction: Tensor, inp_dim: Any, *others: Any) -> Tensor:
+    rows = predict_transform(prediction, inp_dim, *others)
+    rows[..., 4:] *= height_width(inp_dim)[0] / prediction.shape[2]
+    return rows
+
+
 # One slip of the hand can flip several switches at once.
 _SLIPS = [
     (bugs.NO_SIGMOID_XY, bugs.NO_SIGMOID_OBJECTNESS, bugs.NO_SIGMOID_CLASSES),
@@ -114,7 +127,20 @@ _SLIPS = [
         bugs.SIGMOID_ON_WH,
     ),
 ]
-_MIXES = [*combinations(bugs.SWITCHES, 1), *_SLIPS, *combinations(bugs.SWITCHES, 2)]
+_WRONG_HEADS = [
+    Wrong((bugs.ONE_STRIDE,), _by_width),
+    Wrong(
+        (bugs.NO_ANCHORS,), lambda x, size, a, C: predict_transform(x, size, [(1, 1)] * len(a), C)
+    ),
+    Wrong((bugs.FRACTIONS,), _in_fractions),
+    Wrong((probes.SCORES_SCALED,), _scores_scaled),
+    Wrong(
+        (STRIDE_ASSUMED,),
+        lambda x, _, *rest: predict_transform(x, (32 * x.shape[2], 32 * x.shape[3]), *rest),
+    ),
+    *variants(bugs.faulty_transform, *bugs.SWITCHES),
+    *(Wrong(mix, partial(bugs.faulty_transform, bugs=mix)) for mix in _SLIPS),
+]
 
 EXERCISES = [
     Exercise(
@@ -143,10 +169,7 @@ EXERCISES = [
             Stage(_tables(3, lambda dice, n: dice.randrange(1, n))),
             Stage(_tables(3, lambda dice, n: 0 if dice.level < 4 else n - 1)),
         ],
-        wrong=[
-            Wrong((bug,), partial(row_numbers.faulty_locate, bugs=[bug]))
-            for bug in row_numbers.SWITCHES
-        ],
+        wrong=variants(row_numbers.faulty_locate, *row_numbers.SWITCHES, most=1),
     ),
     Exercise(
         "predict_transform",
@@ -161,10 +184,7 @@ EXERCISES = [
             Stage(_cases(lambda H, W, s: (H * s, W * (s + 4)))),
             Stage(_cases(lambda H, W, s: (H * s - 1, W * s - 1))),
         ],
-        wrong=[
-            Wrong((bugs.ONE_STRIDE,), _by_width),
-            *(Wrong(mix, partial(bugs.faulty_transform, bugs=mix)) for mix in _MIXES),
-        ],
+        wrong=_WRONG_HEADS,
         columns=("x", "y", "w", "h", "objectness"),
     ),
 ]

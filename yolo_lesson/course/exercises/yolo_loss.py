@@ -6,10 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..checker.exercise import Case, Dice, Exercise, Stage
+from ..checker.exercise import Case, Dice, Exercise, Stage, variants
 from ..mistakes import assignment, loss_code
 from ..mistakes import loss as bugs
-from ..mistakes.loss_code import variants
 
 
 def yolo_delta(

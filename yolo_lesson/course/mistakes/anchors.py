@@ -8,13 +8,8 @@ from torch import Tensor
 from ...head.decode import encode_box
 from ..checker.exercise import Mistake
 from . import head
+from .offsets import STRIDE_ON_ONE_PART
 
-STRIDE_ON_CELL_ONLY = Mistake(
-    "stride on the cell only",
-    "Only the cell is multiplied by the stride, so a centre can move by one pixel at most. The "
-    "sigmoid counts in cells too: add first, then multiply.",
-    6,
-)
 FROM_THE_MIDDLE = Mistake(
     "measured from the cell's middle",
     "The centres are half a cell too far right and down. The sigmoid is measured from the cell's "
@@ -84,7 +79,7 @@ def faulty_raw_to_box(
     cells = cells * 0 if head.NO_OFFSET in bugs else cells
     cells = cells + 0.5 if FROM_THE_MIDDLE in bugs else cells
     boxes = head.faulty_boxes(t, cells, head.faulty_anchors(anchors, 1, bugs), stride, bugs)
-    if STRIDE_ON_CELL_ONLY in bugs:
+    if STRIDE_ON_ONE_PART in bugs:
         boxes[:, :2] -= t[:, :2].sigmoid() * (stride - 1)
     return boxes
 

@@ -1,9 +1,7 @@
 """The mistakes of giving truths to slots, and code that makes them."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
-from itertools import combinations
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -12,7 +10,7 @@ from ...boxes import iou, shape_iou, to_corners
 from ...head.decode import Grid, decode
 from ...head.layout import BOX, WH, XY
 from ...head.settings import Head
-from ..checker.exercise import Mistake, Wrong
+from ..checker.exercise import Mistake, variants
 
 Pair = tuple[int, int]
 Bugs = Collection[Mistake]
@@ -134,12 +132,6 @@ LOGIT_TARGET = Mistake(
 )
 
 
-def _each(function: Callable[..., Any], *mistakes: Mistake, pairs: bool = False) -> list[Wrong]:
-    """The function with each mistake switched on alone, and then with every two of them."""
-    mixes = [*combinations(mistakes, 1), *(combinations(mistakes, 2) if pairs else [])]
-    return [Wrong(mix, partial(function, bugs=mix)) for mix in mixes]
-
-
 def faulty_cell(cx: float, cy: float, grid: Pair, bugs: Bugs = ()) -> Pair:
     """The (row, col) of a centre. Like the others here, it is right if no mistake is on."""
     H, W = grid[::-1] if GRID_TURNED in bugs else grid
@@ -223,19 +215,18 @@ def faulty_target(
 _CELLS = (CELL_TURNED, GRID_TURNED, CELL_ROUNDED)
 _UNITS = (FRACTIONS_FOR_PIXELS, INPUT_TURNED)
 
-WRONG_CELL = _each(faulty_cell, *_CELLS, CELL_PAST_EDGE, pairs=True)
+WRONG_CELL = variants(faulty_cell, *_CELLS, CELL_PAST_EDGE)
 WRONG_CHOICE = [
-    *_each(faulty_choice, BY_AREA, BY_DISTANCE, BY_OVERLAP),
-    *_each(partial(faulty_choice, norm=1), BY_DISTANCE),
+    *variants(faulty_choice, BY_AREA, BY_DISTANCE, BY_OVERLAP, most=1),
+    *variants(partial(faulty_choice, norm=1), BY_DISTANCE, most=1),
 ]
-WRONG_SLOTS = _each(faulty_slots, BEST_PER_SCALE, NUMBER_FOR_PLACE, *_CELLS, *_UNITS, pairs=True)
+WRONG_SLOTS = variants(faulty_slots, BEST_PER_SCALE, NUMBER_FOR_PLACE, *_CELLS, *_UNITS)
 WRONG_ROLES = [
-    *_each(faulty_roles, IGNORED_BY_SHAPE, RESPONSIBLE_IGNORED, GOOD_BOX_PROMOTED),
-    *_each(faulty_roles, CENTRED_AS_CORNERS),
-    *_each(partial(faulty_roles, where="any cell"), IGNORED_BY_SHAPE),
-    *_each(partial(faulty_roles, where="in place"), IGNORED_BY_SHAPE),
+    *variants(faulty_roles, IGNORED_BY_SHAPE, RESPONSIBLE_IGNORED, GOOD_BOX_PROMOTED, most=1),
+    *variants(faulty_roles, CENTRED_AS_CORNERS, most=1),
+    *variants(partial(faulty_roles, where="any cell"), IGNORED_BY_SHAPE, most=1),
+    *variants(partial(faulty_roles, where="in place"), IGNORED_BY_SHAPE, most=1),
 ]
-WRONG_TARGET = _each(
+WRONG_TARGET = variants(
     faulty_target, NO_LOG, RATIO_INVERTED, CELL_NOT_SUBTRACTED, LOGIT_TARGET, GRID_TURNED, *_UNITS,
-    pairs=True,
 )  # fmt: skip

@@ -132,6 +132,11 @@ CORNERS = Mistake(
     "The boxes are corners (x1, y1, x2, y2), but they should be cx, cy, w, h.",
     7,
 )
+FRACTIONS = Mistake(
+    "boxes in fractions",
+    "The boxes are fractions of the input, as inside Darknet, but they should be in pixels.",
+    7,
+)
 SQUARE_ONLY = Mistake(
     "right only on square inputs",
     "This is right only on square inputs: the size can be (height, width), and the grid's H and W "

@@ -1,16 +1,13 @@
 """The exercises of lessons 12 and 13, each written so that it can make any of its mistakes."""
 
-from collections.abc import Callable, Collection
-from functools import partial
-from itertools import combinations
-from typing import Any
+from collections.abc import Collection
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ...head.layout import BOX, CLASSES, OBJECTNESS, WH, XY
-from ..checker.exercise import Mistake, Wrong
+from ..checker.exercise import Mistake
 from .assignment import (
     CELL_NOT_SUBTRACTED,
     GOOD_BOX_PROMOTED,
@@ -44,12 +41,6 @@ from .loss import (
 )
 
 Bugs = Collection[Mistake]
-
-
-def variants(faulty: Callable[..., Any], *bugs: Mistake) -> list[Wrong]:
-    """`faulty` with each of the mistakes alone, and then with each pair."""
-    mixes = [*combinations(bugs, 1), *combinations(bugs, 2)]
-    return [Wrong(mix, partial(faulty, bugs=mix)) for mix in mixes]
 
 
 def faulty_count(truth: Tensor, bugs: Bugs) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from ..checker.exercise import Mistake
 from .head import ANCHOR_MAJOR, COLUMN_MAJOR
+from .reshape import HEIGHT_FOR_WIDTH
 
 CELLS_FOR_ROWS = Mistake(
     "cells counted for rows", "This counts the cells, but each cell gives A rows.", 7
@@ -26,11 +27,6 @@ HEAD_ONE_TOO_LONG = Mistake(
     "n - 1, so compare with `<`, not `<=`.",
     7,
 )
-GRID_ROWS_OF_H = Mistake(
-    "cell number divided by H",
-    "The cell's number is divided by H, but a grid row holds W cells.",
-    7,
-)
 COLUMN_FIRST = Mistake(
     "column returned before grid row",
     "The column comes before the grid row, but the order asked for is head, grid row, column, "
@@ -39,7 +35,8 @@ COLUMN_FIRST = Mistake(
 )
 
 SWITCHES = (
-    ANCHOR_MAJOR, COLUMN_MAJOR, GRID_ROWS_OF_H, COLUMN_FIRST, EARLIER_HEADS_KEPT, HEAD_ONE_TOO_LONG,
+    ANCHOR_MAJOR, COLUMN_MAJOR, HEIGHT_FOR_WIDTH, COLUMN_FIRST, EARLIER_HEADS_KEPT,
+    HEAD_ONE_TOO_LONG,
 )  # fmt: skip
 
 
@@ -53,6 +50,6 @@ def faulty_locate(
     H, W, A = shapes[head]
     rest = index if EARLIER_HEADS_KEPT in bugs else rest
     cell, anchor = divmod(rest, H * W)[::-1] if ANCHOR_MAJOR in bugs else divmod(rest, A)
-    row, col = divmod(cell, H if GRID_ROWS_OF_H in bugs else W)
+    row, col = divmod(cell, H if HEIGHT_FOR_WIDTH in bugs else W)
     row, col = divmod(cell, H)[::-1] if COLUMN_MAJOR in bugs else (row, col)
     return (head, col, row, anchor) if COLUMN_FIRST in bugs else (head, row, col, anchor)

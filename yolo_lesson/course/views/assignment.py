@@ -10,7 +10,7 @@ from ...boxes import shape_iou, to_corners
 from ...head.layout import BOX, WH, XY
 from ...head.targets import Targets, build_targets
 from ..kit import Look, Scene, embed, palette
-from .first_look import _draw_cell, _head_panels, _panels
+from .panels import draw_cell, head_panels, photo_panels
 
 RESPONSIBLE, BACKGROUND, IGNORED = 1, 0, -1
 
@@ -35,7 +35,9 @@ def owner_of(look: Look, number: int) -> tuple[int, int]:
 def show_labels(look: Look, labels: Tensor, truths: Tensor) -> Scene:
     """The labels on the network's input, before and after they are moved."""
     titles = [("As in the file", "fractions of the photo"), ("Moved", "fractions of the input")]
-    scene, frames = _panels(look, "Labels miss the letterboxed cows until they are moved", titles)
+    scene, frames = photo_panels(
+        look, "Labels miss the letterboxed cows until they are moved", titles
+    )
     for frame, table, colour in zip(
         frames, (labels, truths), (palette.RED, palette.TRUTH), strict=True
     ):
@@ -49,11 +51,11 @@ def show_cells(look: Look, truth: Tensor) -> Scene:
     box = pixel_boxes(look, truth[None])[0]
     cells = [box[XY] // grid.stride for grid in look.grids]
     notes = [f"grid row {row:.0f}, column {col:.0f}" for col, row in cells]
-    scene, frames = _head_panels(look, "On each grid, one cell holds the truth's centre", notes)
+    scene, frames = head_panels(look, "On each grid, one cell holds the truth's centre", notes)
     for frame, grid, cell in zip(frames, look.grids, cells, strict=True):
         frame.grid(len(grid.cells), grid.cells.shape[1], opacity=0.3)
         frame.box(to_corners(box), palette.TRUTH, width=2)
-        _draw_cell(frame, cell, grid.stride, grid.anchors[:0])
+        draw_cell(frame, cell, grid.stride, grid.anchors[:0])
         frame.dot(float(box[0]), float(box[1]), radius=1)
     return scene
 
@@ -138,7 +140,7 @@ def show_roles(look: Look, truths: Tensor) -> Scene:
     pairs = zip(look.raw, look.heads, strict=True)
     roles = [roles_of(build_targets(raw, [truths], head, look.size)) for raw, head in pairs]
     notes = ["{} responsible, {} ignored".format(*count_roles(each)) for each in roles]
-    scene, frames = _head_panels(look, "The boxes of responsible and of ignored slots", notes)
+    scene, frames = head_panels(look, "The boxes of responsible and of ignored slots", notes)
     for frame, slots, each in zip(frames, look.slots, roles, strict=True):
         frame.rect(0, 0, *look.size[::-1], palette.INK, opacity=0.4)
         draw_slots(frame, slots[..., BOX], each)

@@ -23,7 +23,7 @@ from .assignment import (
     pixel_boxes,
     roles_of,
 )
-from .first_look import head_title
+from .panels import head_title
 
 PHOTO, PITCH = 366, 124  # the side of the photo, and the height of one head's panel
 ROWS, COLS, CELL = 5, 7, 23  # the cells that a panel shows, and their side on the screen

@@ -8,48 +8,20 @@ from torch import Tensor
 
 from ...boxes import to_corners
 from ...detect import Detector
-from ...files import IMAGES
 from ...head.layout import BOX, CLASSES, OBJECTNESS, to_slots
 from ...images import Picture
 from ...letterboxing import letterbox_boxes
-from ..kit import Explorer, Look, Scene, choice, embed_map, palette, slider, switch
+from ..kit import Explorer, Look, Scene, choice, palette, slider, switch
 from ..kit.scene import WIDTH
+from .panels import draw_cell, draw_heat, head_panels, head_title, photo_panels, sample_photos
 
-PANEL, GAP = 248, 12  # three small pictures in a row
-PHOTO, TOP = 400, 8  # the explorer's large one
-
-
-def sample_photos() -> dict[str, Picture]:
-    """The course's photos by name, with the cows first."""
-    paths = sorted(IMAGES.glob("*.jpg"), key=lambda path: (path.stem != "cows", path.stem))
-    return {path.stem: path for path in paths}
-
-
-def head_title(look: Look, index: int) -> str:
-    """A head's name, such as `head 0: 13 × 13`."""
-    H, W = look.raw[index].shape[2:]
-    return f"head {index}: {H} × {W}"
-
-
-def _panels(look: Look, alt: str, titles: list[tuple[str, str]]) -> tuple[Scene, list[Scene]]:
-    """The photo several times in a row, each under a title and a note."""
-    side = min(PANEL, (WIDTH - GAP) / len(titles) - GAP)
-    scene = Scene(54 + side * look.size[0] / max(look.size), alt)
-    frames = []
-    for i, (title, note) in enumerate(titles):
-        scene.title(6 + i * (side + GAP), 14, title, note)
-        frames.append(look.frame(scene, 6 + i * (side + GAP), 48, side))
-    return scene, frames
-
-
-def _head_panels(look: Look, alt: str, notes: list[str]) -> tuple[Scene, list[Scene]]:
-    return _panels(look, alt, [(head_title(look, i), note) for i, note in enumerate(notes)])
+PHOTO, TOP = 400, 8  # the explorer's picture
 
 
 def show_grids(look: Look) -> Scene:
     """Each head's grid over the photo."""
     notes = [f"a cell is {grid.stride[0]:g} pixels wide" for grid in look.grids]
-    scene, frames = _head_panels(look, "The photo under each head's grid", notes)
+    scene, frames = head_panels(look, "The photo under each head's grid", notes)
     for frame, grid in zip(frames, look.grids, strict=True):
         frame.grid(len(grid.cells), grid.cells.shape[1])
     return scene
@@ -58,12 +30,12 @@ def show_grids(look: Look) -> Scene:
 def show_anchors(look: Look) -> Scene:
     """Each head's anchors, around its middle cell."""
     notes = ["  ".join(f"{w:.0f}×{h:.0f}" for w, h in grid.anchors.tolist()) for grid in look.grids]
-    scene, frames = _head_panels(look, "Each head's anchors, around the middle cell", notes)
+    scene, frames = head_panels(look, "Each head's anchors, around the middle cell", notes)
     for frame, grid in zip(frames, look.grids, strict=True):
         H, W, _ = grid.cells.shape
         frame.rect(0, 0, look.size[1], look.size[0], palette.INK, opacity=0.55)
         frame.grid(H, W, opacity=0.15)
-        _draw_cell(frame, grid.cells[H // 2, W // 2], grid.stride, grid.anchors)
+        draw_cell(frame, grid.cells[H // 2, W // 2], grid.stride, grid.anchors)
     return scene
 
 
@@ -71,9 +43,9 @@ def show_objectness(look: Look) -> Scene:
     """Each cell's highest objectness, as a heat map."""
     maps = [slots[..., OBJECTNESS].amax(-1) for slots in look.slots]
     notes = [f"highest objectness: {values.max():.2f}" for values in maps]
-    scene, frames = _head_panels(look, "Each head's objectness: dark but for a few cells", notes)
+    scene, frames = head_panels(look, "Each head's objectness: dark but for a few cells", notes)
     for frame, values in zip(frames, maps, strict=True):
-        _draw_heat(frame, look, values)
+        draw_heat(frame, look, values)
     return scene
 
 
@@ -86,7 +58,9 @@ def show_funnel(look: Look, detector: Detector, threshold: float = 0.25) -> Scen
         (f"{len(above)} candidates", f"their score is above {threshold}"),
         (f"{len(kept)} detections", "the best of each pile"),
     ]
-    scene, frames = _panels(look, "All boxes, the confident ones, and the final detections", titles)
+    scene, frames = photo_panels(
+        look, "All boxes, the confident ones, and the final detections", titles
+    )
     for x1, y1, x2, y2 in everything.tolist():
         frames[0].rect(x1, y1, x2 - x1, y2 - y1, stroke=palette.FOCUS, width=0.5, opacity=0.05)
     for frame, found in zip(frames[1:], (above, kept), strict=True):
@@ -135,9 +109,9 @@ def _cell_scene(
     grid, slots = look.grids[head], look.slots[head]
     frame = look.frame(scene, 4, TOP, PHOTO)
     if heat:
-        _draw_heat(frame, look, slots[..., OBJECTNESS].amax(-1))
+        draw_heat(frame, look, slots[..., OBJECTNESS].amax(-1))
     frame.grid(len(slots), slots.shape[1], opacity=0.35)
-    _draw_cell(
+    draw_cell(
         frame, grid.cells[row, col], grid.stride, grid.anchors if anchors else grid.anchors[:0]
     )
     for a, slot in enumerate(slots[row, col] if boxes else []):
@@ -153,18 +127,6 @@ def _cell_scene(
     raw = to_slots(look.raw[head], look.heads[head])[0, row, col]
     _draw_numbers(scene, look.names, grid.anchors, raw, slots[row, col])
     return scene
-
-
-def _draw_cell(frame: Scene, cell: Tensor, stride: Tensor, anchors: Tensor) -> None:
-    (x, y), (w, h) = (cell * stride).tolist(), stride.tolist()
-    frame.rect(x, y, w, h, palette.FOCUS, palette.INK, opacity=0.7)
-    for a, size in enumerate(anchors):
-        corners = to_corners(torch.cat([(cell + 0.5) * stride, size]))
-        frame.box(corners, palette.anchor(a), width=2, dashed=True)
-
-
-def _draw_heat(frame: Scene, look: Look, values: Tensor) -> None:
-    frame.image(embed_map(values, colours="inferno"), 0, 0, *look.size[::-1], opacity=0.72)
 
 
 def _draw_numbers(

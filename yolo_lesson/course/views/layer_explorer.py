@@ -14,8 +14,8 @@ from ...detect import Detector
 from ...images import Picture, as_image
 from ...letterboxing import letterbox
 from ..kit import Explorer, Scene, choice, embed, embed_map, palette, slider
-from .first_look import sample_photos
 from .layer_graph import KINDS, LEFT, Graph, draw_legend
+from .panels import sample_photos
 from .weights_file import HEIGHT, WeightsFile
 
 GRAPH, MAPS, FILE = 160, 232, 446  # the graph's height; the tops of the other two parts

@@ -10,8 +10,8 @@ from torch import Tensor
 from ...boxes import to_corners
 from ...head.layout import BOX, OBJECTNESS, entry_index
 from ..kit import Explorer, Look, Scene, choice, embed_map, palette, slider, switch
-from .first_look import _draw_cell, _draw_heat, _panels, head_title
 from .memory import AXES, draw_zoom, entry_name
+from .panels import draw_cell, draw_heat, head_title, photo_panels
 
 PHOTO, LINE = 310, 200  # the side of the photo; the numbers on one line of a wrapped array
 INDEX = ("a", "entry", "row", "col")
@@ -58,9 +58,11 @@ def show_scattered(look: Look) -> Scene:
 def show_readings(look: Look, readings: dict[str, Tensor]) -> Scene:
     """Some (H, W) maps of objectness over the photo, each under its title."""
     titles = [(title, "bright: high objectness") for title in readings]
-    scene, frames = _panels(look, "Objectness read from the flat array in different ways", titles)
+    scene, frames = photo_panels(
+        look, "Objectness read from the flat array in different ways", titles
+    )
     for frame, values in zip(frames, readings.values(), strict=True):
-        _draw_heat(frame, look, values / values.max())
+        draw_heat(frame, look, values / values.max())
         frame.line([(0, 0), look.size[::-1]], palette.PAPER, 1, dashed=True, opacity=0.6)
     return scene
 
@@ -112,9 +114,9 @@ def _trace_scene(
     frame = look.frame(scene, 4, 6, PHOTO)
     if plane:
         values = look.raw[head].view(shape)[a, entry]
-        _draw_heat(frame, look, (values - values.min()) / (values.max() - values.min()))
+        draw_heat(frame, look, (values - values.min()) / (values.max() - values.min()))
     frame.grid(*shape[2:], opacity=0.3)
-    _draw_cell(frame, grid.cells[row, col], grid.stride, grid.anchors[:0])
+    draw_cell(frame, grid.cells[row, col], grid.stride, grid.anchors[:0])
     frame.box(to_corners(slot[BOX]), palette.anchor(a))
     across, down = grid.stride.tolist()
     frame.on_point(

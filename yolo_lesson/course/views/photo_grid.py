@@ -21,8 +21,8 @@ from ...letterboxing import fitted_size, resize
 from ...sizes import Size, height_width
 from ..kit import Explorer, Look, Scene, choice, embed, palette, slider
 from ..kit.scene import WIDTH
-from .first_look import GAP, _panels
 from .offsets import cell_of
+from .panels import GAP, photo_panels
 
 MakeOffsets = Callable[[int, int, int], Tensor]  # from H, W and A to (1, H*W*A, 2)
 
@@ -62,7 +62,7 @@ def show_boxes(look: Look, ways: Mapping[str, MakeOffsets], count: int = 3) -> S
     right = to_corners(rows[:, BOX])
     best = best[nms(right[best], sure, torch.zeros_like(best), 0.3)[:count]]
     titles = [(title, f"the {len(best)} surest boxes") for title in ways]
-    scene, frames = _panels(
+    scene, frames = photo_panels(
         look, "The same boxes, placed with right and with wrong offsets", titles
     )
     for frame, make_offsets in zip(frames, ways.values(), strict=True):

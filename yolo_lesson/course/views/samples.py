@@ -13,7 +13,7 @@ from ...head.layout import BOX, CLASSES, OBJECTNESS
 from ...images import Picture
 from ...letterboxing import fitted_size
 from ..kit import Look, Scene, embed
-from .first_look import sample_photos
+from .panels import sample_photos
 
 THRESHOLD, LIMIT = 0.25, 0.45  # the detector's defaults, for the score and for NMS
 

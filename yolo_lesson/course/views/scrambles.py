@@ -7,7 +7,7 @@ from torch import Tensor
 from ...head.layout import OBJECTNESS
 from ..kit import Explorer, Look, Scene, embed, palette, slider
 from ..kit.scene import WIDTH
-from .first_look import GAP, _draw_heat, _panels
+from .panels import GAP, draw_heat, photo_panels
 
 
 def show_pictures(pictures: Mapping[str, Tensor], height: float = 240) -> Scene:
@@ -55,7 +55,9 @@ def show_objectness_column(look: Look, tables: Mapping[str, Tensor]) -> Scene:
     """Column 4 of (1, H*W*A, 5+C) tables of head 0, with each row back on its cell."""
     H, W = look.raw[0].shape[2:]
     titles = [(title, "column 4 of each row, on its cell") for title in tables]
-    scene, frames = _panels(look, "The objectness column of each table, over the photo", titles)
+    scene, frames = photo_panels(
+        look, "The objectness column of each table, over the photo", titles
+    )
     for frame, rows in zip(frames, tables.values(), strict=True):
-        _draw_heat(frame, look, rows[0, :, OBJECTNESS].sigmoid().reshape(H, W, -1).amax(-1))
+        draw_heat(frame, look, rows[0, :, OBJECTNESS].sigmoid().reshape(H, W, -1).amax(-1))
     return scene

@@ -14,7 +14,7 @@ from ...head.loss import head_loss
 from ...head.settings import Head
 from ..kit import Explorer, Look, Scene, choice, embed_map, palette, slider
 from ..kit.scene import WIDTH
-from .first_look import GAP, PANEL, head_title
+from .panels import GAP, PANEL, head_title
 
 LIMIT, STEP = 6, 0.25  # the raw numbers that the widget covers
 RAW = torch.arange(-LIMIT, LIMIT + STEP, STEP)
