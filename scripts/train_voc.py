@@ -8,6 +8,7 @@ import argparse
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import load_file
@@ -16,12 +17,15 @@ from torch import Tensor, nn
 import yolo_lesson as yl
 from yolo_lesson.darknet.layers import Convolutional
 from yolo_lesson.models import BUNDLED
+from yolo_lesson.saving import raise_small_variances
 
 BACKBONE = "timm/mobilenetv2_100.ra_in1k"
 BACKBONE_CONVOLUTIONS = 50  # all but the last two of MobileNetV2
 IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 FADE = 0.4  # the share of the run over which relu6 turns into relu
 AUGMENT = yl.Augment(scale=0.6, stretch=0.25, shift=0.15, colour=0.5, mosaic=0.7)
+GENTLE = yl.Augment(scale=0.15, stretch=0.05, shift=0.04, colour=0.15)
+UP_TO_STRIDE_8 = 21  # layers
 
 
 def backbone_names() -> list[tuple[str, str]]:
@@ -72,20 +76,14 @@ def fade_from_relu6(net: yl.Darknet, images: float) -> None:
             layer.activation = FadingReLU6(lambda: (net.seen / images) ** 2)
 
 
-@torch.no_grad()
-def raise_small_variances(net: yl.Darknet) -> None:
-    """Rescale kernels so that no batch norm's variance is below 1. The function stays the same.
-
-    Darknet divides by sqrt(var) + 1e-6, OpenCV by sqrt(var + 1e-6), and we by sqrt(var + 1e-5).
-    The three agree only where the variance is far from 0.
-    """
-    for layer in net.layers:
-        if isinstance(layer, Convolutional) and isinstance(layer.norm, nn.BatchNorm2d):
-            tensors, eps = layer.stored(), layer.norm.eps
-            factor = (tensors["variance"] + eps).rsqrt().clamp(min=1)
-            tensors["kernels"] *= factor.view(-1, 1, 1, 1)
-            tensors["mean"] *= factor
-            tensors["variance"].add_(eps).mul_(factor**2).sub_(eps)
+def run(
+    net: yl.Darknet, data: yl.Dataset, epochs: int, file: Path, workers: int, **options: Any
+) -> None:
+    """Train, or go on from the checkpoint `file`."""
+    if yl.train(
+        net, data, epochs, checkpoint=file, resume=True, workers=workers, **options
+    ).interrupted:
+        raise SystemExit("Interrupted. The same command goes on from here.")
 
 
 def main() -> None:
@@ -93,9 +91,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path, default=Path("runs"), help="folder for the weights")
     parser.add_argument("--backbone", type=Path, help=f"a local model.safetensors of {BACKBONE}")
-    parser.add_argument("--epochs", type=int, default=150)
+    parser.add_argument("--epochs", type=int, default=75)
     parser.add_argument("--batch-size", type=int, default=64)
-    parser.add_argument("--learning-rate", type=float, default=1e-3)
     parser.add_argument("--workers", type=int, default=min(15, (os.cpu_count() or 2) - 1))
     args = parser.parse_args()
     if args.backbone is None:
@@ -110,19 +107,15 @@ def main() -> None:
     net = yl.Darknet(yl.CFG / f"{BUNDLED}.cfg")
     load_backbone(net, args.backbone)
     fade_from_relu6(net, images=FADE * args.epochs * len(training))
-    history = yl.train(
-        net,
-        training,
-        args.epochs,
-        batch_size=args.batch_size,
-        learning_rate=args.learning_rate,
-        augment=AUGMENT,
-        checkpoint=args.out / "checkpoint.weights",
-        resume=True,
-        workers=args.workers,
-    )
-    if history.interrupted:
-        raise SystemExit("Interrupted. The same command goes on from here.")
+    main_run = args.out / "main.weights"
+    options = dict(batch_size=args.batch_size, learning_rate=1e-3, augment=AUGMENT)
+    run(net, training, args.epochs, main_run, args.workers, **options)
+
+    # One gentle epoch more, on photos that look nearly as they will in use.
+    net = yl.Darknet(yl.CFG / f"{BUNDLED}.cfg")  # with plain relu
+    net.load_weights(main_run)
+    options = dict(batch_size=32, learning_rate=1e-4, augment=GENTLE, freeze=UP_TO_STRIDE_8, seed=1)
+    run(net, training, 1, args.out / "settling.weights", args.workers, **options)
     raise_small_variances(net)
     net.save_weights(args.out / f"{BUNDLED}.weights")
     print(yl.evaluate(yl.Detector(net, names), validation))
