@@ -110,6 +110,7 @@ def test_a_misspelt_key_gets_a_suggestion():
         network("[net]\nwidth=64\nheight=32\n[conv]\nfilter=8")
 
 
+@pytest.mark.filterwarnings("ignore:.*set twice")
 @pytest.mark.parametrize("path", DEBIAN_CFGS, ids=lambda path: path.stem)
 def test_darknets_own_cfgs(path):
     if not re.match("yolov[23]", path.name):
@@ -117,7 +118,9 @@ def test_darknets_own_cfgs(path):
             yl.Darknet(path)
         return
     steps = plan(yl.parse_cfg(path), 416)
-    assert steps[-1].kind in ("yolo", "region")
+    with torch.no_grad():
+        maps = (net := yl.Darknet(path)).eval()(torch.zeros(1, 3, 64, 96))
+    assert yl.decode(maps[0], net.heads[0], (64, 96)).isfinite().all()
     if (ours := yl.CFG / path.name).exists():
         summary = [
             [(s.sources, s.shape, s.settings) for s in p] for p in (steps, plan(yl.parse_cfg(ours)))
@@ -163,3 +166,39 @@ def test_damaged_labels_are_read_or_refused(tmp_path_factory, edits):
         assert "damaged.txt, line" in str(error)
     else:
         assert labels.shape[1] == 5 and ((labels >= 0) & (labels <= 1)).all()
+
+
+@given(st.integers(1, 4), st.integers(1, 3), st.booleans(), st.integers(0, 2**63))
+def test_weights_save_and_load_unchanged(tmp_path_factory, groups, size, normalize, seen):
+    layer = f"[conv]\nfilters=12\nsize={size}\npad=1\nbatch_normalize={int(normalize)}\n"
+    cfg = f"[net]\nwidth=9\nheight=7\n{layer}{layer}groups={groups}"
+    net, other, file = network(cfg), network(cfg), tmp_path_factory.getbasetemp() / "a.weights"
+    net(torch.rand(2, 3, 7, 9))  # moves the running statistics
+    net.seen = seen
+    net.save_weights(file)
+    other.load_weights(file)
+    pairs = zip(net.state_dict().values(), other.state_dict().values(), strict=True)
+    assert other.seen == seen and all(torch.equal(a, b) for a, b in pairs if a.ndim)
+
+
+@pytest.mark.parametrize(
+    ("photo", "label", "names"),
+    [
+        ("Images/Train/a.PNG", "Labels/train/a.txt", "Classes.txt"),
+        ("images/train2017/a.png", "labels/train2017/A.TXT", "labels/classes.txt"),
+        ("training/JPEGImages/day 1/a.b.png", "training/labels/day 1/a.b.txt", "obj.names"),
+        ("TRAIN/a.png", "TRAIN/a.txt", "TRAIN/classes.txt"),
+    ],
+)
+def test_folders_as_people_name_them(tmp_path, photo, label, names):
+    files = {photo: "images/clean.png", label: "labels/clean.txt", names: "names/clean.names"}
+    for name in (photo, label):
+        files[re.sub("(?i)train(ing)?", "valid", name)] = files[name]
+    files[str(Path(photo).with_name("._a.png"))] = "labels/clean.txt"  # left by macOS
+    for name, source in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes((INPUTS / source).read_bytes())
+    train, val = yl.Dataset(tmp_path), yl.Dataset(tmp_path, "val")
+    assert train.photos == [tmp_path / photo] != val.photos and len(val) == 1
+    assert train.names == yl.read_names(INPUTS / "names/clean.names")
+    assert_near(train.labels[0], yl.read_labels(INPUTS / "labels/clean.txt"), 0)

@@ -69,13 +69,14 @@ def test_jupyterlab_opens_lesson_one_on_localhost_behind_a_token(tmp_path):
     get = urllib.request.build_opener(urllib.request.ProxyHandler({})).open
     try:
         for _ in range(600):
-            if list(tmp_path.glob("RUNTIME/jpserver-*-open.html")) or server.poll() is not None:
+            page = "".join(path.read_text() for path in tmp_path.glob("RUNTIME/*-open.html"))
+            if "</html>" in page or server.poll() is not None:
                 break
             time.sleep(0.2)
         (file,) = tmp_path.glob("RUNTIME/jpserver-*.json")
         info = json.loads(file.read_text())
         assert info["hostname"] == "localhost" and len(info["token"]) >= 32
-        assert cli.FIRST_LESSON in next(tmp_path.glob("RUNTIME/*-open.html")).read_text()
+        assert cli.FIRST_LESSON in page
         lesson = f"{info['url']}api/contents/{cli.FIRST_LESSON}"
         with pytest.raises(urllib.error.HTTPError, match="403"):
             get(lesson)

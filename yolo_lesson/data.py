@@ -8,10 +8,22 @@ from torch import Tensor
 
 from .errors import FormatError, located
 from .files import StrPath
+from .folders import find_names, label_files, photo_folder
 from .images import read_image
-from .labels import read_labels, read_names
+from .labels import read_labels
 
-PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff"}
+PHOTO_SUFFIXES = {
+    ".jpg",
+    ".jpeg",
+    ".png",
+    ".bmp",
+    ".webp",
+    ".tif",
+    ".tiff",
+    ".avif",
+    ".gif",
+    ".ppm",
+}
 
 
 class Dataset(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
@@ -25,7 +37,7 @@ class Dataset(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
     def __init__(
         self, folder: StrPath, split: str | None = None, names: list[str] | None = None
     ) -> None:
-        self.folder = _photo_folder(Path(folder), split)
+        self.folder = photo_folder(Path(folder), split)
         self.photos = sorted(
             path
             for path in self.folder.rglob("*")
@@ -36,7 +48,7 @@ class Dataset(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
             raise FormatError.at(
                 self.folder, f"no photos here ({', '.join(sorted(PHOTO_SUFFIXES))})."
             )
-        names = names or _find_names(self.folder)
+        names = names or find_names(self.folder)
         self.labels = self._read_labels(len(names) if names else None)
         classes = int(torch.cat(self.labels)[:, 0].max()) + 1 if any(map(len, self.labels)) else 1
         self.names = names or [f"class {i}" for i in range(classes)]
@@ -54,7 +66,7 @@ class Dataset(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
         return f"Dataset({self.folder}: {counts})"
 
     def _read_labels(self, num_classes: int | None) -> list[Tensor]:
-        files = [_label_file(photo) for photo in self.photos]
+        files = label_files(self.photos)
         missing = {file for file in files if not file.exists()}
         if len(missing) == len(set(files)):
             raise FormatError.at(self.folder, f"no photo has a label file, such as {files[0]}.")
@@ -62,39 +74,3 @@ class Dataset(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
             message = f"no such file, so its photo counts as empty ({len(missing)} such in all)."
             warnings.warn(located(min(missing), message), stacklevel=3)
         return [torch.zeros(0, 5) if f in missing else read_labels(f, num_classes) for f in files]
-
-
-def _photo_folder(root: Path, split: str | None) -> Path:
-    if not root.is_dir():
-        raise FileNotFoundError(f"There is no folder {root}.")
-    name = split or "train"
-    choices = [root / "images" / name, root / name / "images", root / name]
-    if split is None:
-        choices += [root / "images", root]
-    for choice in choices:
-        if choice.is_dir():
-            return choice
-    raise FormatError.at(root, f"no split called {name!r}: looked for images/{name} and {name}.")
-
-
-def _label_file(photo: Path) -> Path:
-    beside = photo.with_suffix(".txt")
-    parts = beside.absolute().parts
-    if "images" not in parts or beside.exists():
-        return beside
-    last = len(parts) - 1 - parts[::-1].index("images")
-    return Path(*parts[:last], "labels", *parts[last + 1 :])
-
-
-def _find_names(photos: Path) -> list[str] | None:
-    """Look among the photos and the labels, then upwards through the data set's own folders."""
-    folders = [photos.absolute(), _label_file(photos / "any.jpg").parent]
-    above = folders[0]
-    while (
-        above.name in ("images", "train", "val", "valid", "test") or above.parent.name == "images"
-    ):
-        folders.append(above := above.parent)
-    for folder in folders:
-        for file in [*folder.glob("classes.txt"), *sorted(folder.glob("*.names"))]:
-            return read_names(file)
-    return None

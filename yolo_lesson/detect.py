@@ -63,6 +63,8 @@ class Detector:
         if len(counts) != 1:
             raise net.blocks[0].error("a detector needs heads, all with the same `classes`.")
         (classes,) = counts
+        if net.blocks[0].integer("channels", 3) != 3:
+            raise net.blocks[0].error("a detector takes RGB photos: channels=3.", "channels")
         if names is not None and len(names) != classes:
             cause = f"{net.blocks[0].file} has classes={classes}, but the names are {len(names)}."
             raise FormatError.at(getattr(names, "file", Names.file), cause)

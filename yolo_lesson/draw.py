@@ -27,6 +27,23 @@ def font_folder() -> Path:
     return Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 
 
+@cache
+def font_for(letters: frozenset[str]) -> str:
+    """DejaVu Sans or, for a script that it lacks, the first installed font with all the letters."""
+    from matplotlib import font_manager, ft2font
+
+    def has_letters(file: str) -> bool:
+        try:
+            return all(map(ft2font.FT2Font(file).get_char_index, map(ord, letters)))
+        except (OSError, RuntimeError):  # not every font file can be opened
+            return False
+
+    usual = str(font_folder() / "DejaVuSans.ttf")
+    if has_letters(usual):
+        return usual
+    return next(filter(has_letters, sorted(font_manager.findSystemFonts())), usual)
+
+
 def draw_boxes(
     image: Tensor, boxes: Tensor, classes: Tensor, captions: Sequence[str]
 ) -> Image.Image:
@@ -36,7 +53,7 @@ def draw_boxes(
     corners = (boxes * (picture.width / image.shape[2])).tolist()
     items = list(zip(corners, map(class_colour, classes.tolist()), captions, strict=True))
     pen = ImageDraw.Draw(picture)
-    font = ImageFont.truetype(font_folder() / "DejaVuSans.ttf", 13)
+    font = ImageFont.truetype(font_for(frozenset("".join(captions))), 13)
     for box, colour, _ in reversed(items):  # the first box is drawn last, so it lies on top
         pen.rectangle(box, outline=colour, width=3)
     for (x, y, _, _), colour, caption in reversed(items):

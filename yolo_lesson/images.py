@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
 from .errors import FormatError
@@ -15,6 +15,7 @@ from .files import StrPath, refuse_impostor
 Picture = StrPath | Image.Image | np.ndarray | Tensor
 
 MAX_PIXELS = 80_000_000
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM")  # not EPS: that is a program
 
 
 def open_photo(file: StrPath | BinaryIO) -> Image.Image:
@@ -23,10 +24,13 @@ def open_photo(file: StrPath | BinaryIO) -> Image.Image:
     if isinstance(file, str | os.PathLike):
         refuse_impostor(file)
     try:
-        with Image.open(file) as photo:
+        with Image.open(file, formats=FORMATS) as photo:
             if photo.width * photo.height > MAX_PIXELS:
                 raise ValueError(f"{photo.width} × {photo.height} is over {MAX_PIXELS:,} pixels")
             return _upright_rgb(photo)
+    except UnidentifiedImageError:
+        cause = f"this is not a picture of a kind that we read: {', '.join(FORMATS)}."
+        raise FormatError.at(name, cause) from None
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise FormatError.at(name, f"cannot be read as a picture ({error}).") from error
 
@@ -55,6 +59,10 @@ def to_pil(image: Tensor) -> Image.Image:
 
 def _upright_rgb(photo: Image.Image) -> Image.Image:
     photo = ImageOps.exif_transpose(photo)
+    if photo.mode == "F":
+        raise ValueError("its pixels are floats of unknown range; save it with 8 or 16 bits")
+    if photo.mode == "P":  # a palette may hold transparency, which only RGBA can take
+        photo = photo.convert("RGBA")
     if photo.mode.startswith("I"):  # 16-bit grey, which Pillow would clip and not scale
         photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
     return photo if photo.mode == "RGB" else photo.convert("RGB")

@@ -10,6 +10,7 @@ from .errors import FormatError, located
 from .files import StrPath, read_text
 
 MAX_BYTES = 1_000_000
+MAX_CLASSES = 100_000
 ROUNDING = 1e-3  # labelling tools overshoot the border by about this much
 
 
@@ -73,7 +74,7 @@ def _row(fields: list[str], num_classes: int | None) -> list[float]:
         raise ValueError(
             f"expected 5 numbers, the class too, not `{' '.join(fields)[:80]}`."
         ) from None
-    last = 2**24 if num_classes is None else num_classes - 1
+    last = MAX_CLASSES - 1 if num_classes is None else num_classes - 1
     if not (label.is_integer() and 0 <= label <= last):
         raise ValueError(f"class {fields[0]} does not exist: the classes are 0 to {last}.")
     if not all(-ROUNDING <= value <= 1 + ROUNDING for value in box):

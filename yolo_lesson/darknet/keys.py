@@ -26,7 +26,7 @@ FOLLOWED = {
 NOT_IMPLEMENTED: dict[str, str | None] = {
     **dict.fromkeys(
         "binary xnor flipped reverse flatten extra dontload dontloadscales numload antialiasing "
-        "coordconv maxpool_depth new_coords".split(),
+        "coordconv maxpool_depth new_coords bin_output sway rotate stretch stretch_sway".split(),
         "0",
     ),
     **dict.fromkeys(["alpha", "beta", "dilation"], "1"),

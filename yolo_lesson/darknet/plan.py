@@ -53,7 +53,9 @@ def input_shape(net: Block, size: Size | None = None) -> Shape:
     """The input that `[net]` asks for, or the same with another size."""
     if size is None:
         size = net.integer("height", high=MAX_SIDE), net.integer("width", high=MAX_SIDE)
-    return Shape(net.integer("channels", 3), *height_width(size))
+    shape = Shape(net.integer("channels", 3), *height_width(size))
+    _check_floats(net, "the input", math.prod(shape))
+    return shape
 
 
 def plan(blocks: Sequence[Block], input_size: Size | None = None) -> list[Step]:
@@ -74,13 +76,17 @@ def plan(blocks: Sequence[Block], input_size: Size | None = None) -> list[Step]:
         floats += stored
         if min(shape) < 1:
             raise block.error(f"layer {index} has nothing left: its input is {shapes[sources[0]]}.")
-        if (needed := max(floats, math.prod(shape))) > MAX_FLOATS:
-            raise block.error(
-                f"layer {index} needs {needed:,} floats; the limit is {MAX_FLOATS:,}."
-            )
+        _check_floats(block, f"the weights up to layer {index}", floats)
+        _check_floats(block, f"the output of layer {index}", math.prod(shape))
         shapes[index] = shape
         steps.append(Step(index, block, sources, shape, settings, stored))
     return steps
+
+
+def _check_floats(block: Block, what: str, floats: int) -> None:
+    if floats > MAX_FLOATS:
+        cause = f"{what} would take {floats:,} floats, over the limit of {MAX_FLOATS:,}."
+        raise block.error(f"{cause} Look for a mistyped size.")
 
 
 def _sources(block: Block, index: int, steps: list[Step]) -> tuple[int, ...]:
@@ -128,6 +134,8 @@ def _maxpool(block: Block, index: int, x: Shape) -> Outcome:
     stride = block.integer("stride", 1, high=MAX_SIDE)
     size = block.integer("size", stride, high=MAX_SIDE)
     padding = block.integer("padding", size - 1, low=0, high=2 * (size - 1))
+    padded = x.channels * (x.height + padding) * (x.width + padding)
+    _check_floats(block, f"the padded input of layer {index}", padded)
     shape = Shape(x.channels, *_slide(x, size, stride, padding))
     return shape, dict(size=size, stride=stride, padding=padding), 0
 

@@ -6,7 +6,7 @@ import io
 import resvg_py
 from PIL import Image
 
-from ...draw import font_folder
+from ...draw import font_folder, font_for
 
 ZOOM = 1.25  # sharper than the screen needs, and still small in a notebook
 FONTS = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSansMono-Bold")
@@ -15,6 +15,7 @@ FONTS = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSansMono-Bold
 def rasterise(svg: str) -> Image.Image:
     """Draw SVG with matplotlib's fonts, so that it looks the same on every machine."""
     fonts = [str(font_folder() / f"{name}.ttf") for name in FONTS]
+    fonts.append(font_for(frozenset(svg)))  # for class names in Chinese, say
     png = resvg_py.svg_to_bytes(svg, zoom=ZOOM, skip_system_fonts=True, font_files=fonts)
     return Image.open(io.BytesIO(bytes(png))).convert("RGB")
 
