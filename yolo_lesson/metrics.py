@@ -1,30 +1,21 @@
 """How good a detector is: average precision, by the rules of the COCO benchmark."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from .boxes import iou, to_corners
+from .boxes import to_corners
 from .data import Dataset
 from .detect import Detector
+from .matching import NO_TRUTH, Outcome, pair_up
+from .misses import Misses
 
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 RECALL_STEPS = np.linspace(0, 1, 101)
 MAX_DETECTIONS = 100  # of each class in each photo
-
-
-class Outcome(NamedTuple):
-    """One photo's detections, best first, beside its truths. Boxes are corners, in one unit."""
-
-    boxes: Tensor
-    scores: Tensor
-    classes: Tensor
-    truth_boxes: Tensor
-    truth_classes: Tensor
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,6 +25,7 @@ class Evaluation:
     names: Sequence[str]
     truths: np.ndarray  # (C,): how many objects of each class
     ap: np.ndarray  # (C, 10): at IoU 0.50, 0.55, ..., 0.95
+    worst: Misses  # the photos with the most faults. `score` sees no photos, and leaves it empty
 
     @property
     def map50(self) -> float:
@@ -47,21 +39,31 @@ class Evaluation:
 
     def __repr__(self) -> str:
         rows = [*zip(self.names, self.truths, self.ap[:, 0], self.ap.mean(1), strict=True)]
+        rows = [row for row in rows if row[1] > 0]
         rows.append(("all", self.truths.sum(), self.map50, self.map50_95))
-        width = max(len(name) for name in [*self.names, "class"])
+        width = max(len("class"), *(len(row[0]) for row in rows))
         lines = [f"{name:{width}} {n:8} {a:6.3f} {b:8.3f}" for name, n, a, b in rows]
+        if absent := (self.truths == 0).sum():
+            lines.append(f"Left out, for lack of objects: {absent} of {len(self.names)} classes.")
         return "\n".join([f"{'class':{width}}  objects   AP50  AP50-95", *lines])
 
 
 def evaluate(
-    detector: Detector, data: Dataset, threshold: float = 0.005, nms: float = 0.45
+    detector: Detector, data: Dataset, threshold: float = 0.005, nms: float = 0.45, worst: int = 3
 ) -> Evaluation:
-    """Run a detector over a data set and score it. The low threshold lets recall reach its end."""
-    if len(data.names) > len(detector.names):
-        raise ValueError(
-            f"The data has {len(data.names)} classes, the detector {len(detector.names)}."
-        )
-    return score(outcomes(detector, data, threshold, nms), detector.names)
+    """Run a detector over a data set and score it. The low threshold lets recall reach its end.
+
+    The result prints as a table by class, and its `.worst` shows up to `worst` photos.
+    """
+    _check_names(data.names, detector.names)
+    misses = Misses(detector.names, worst)
+
+    def watched() -> Iterator[Outcome]:
+        for file, photo in zip(data.photos, outcomes(detector, data, threshold, nms), strict=True):
+            misses.consider(file, photo)
+            yield photo
+
+    return replace(score(watched(), detector.names), worst=misses)
 
 
 def outcomes(detector: Detector, data: Dataset, threshold: float, nms: float) -> Iterator[Outcome]:
@@ -76,10 +78,8 @@ def outcomes(detector: Detector, data: Dataset, threshold: float, nms: float) ->
 def score(photos: Iterable[Outcome], names: Sequence[str]) -> Evaluation:
     """Work out each class's AP from the outcomes of all photos."""
     parts, truths = [], np.zeros(len(names), dtype=int)
-    for photo in photos:
-        classes = photo.classes.numpy()
-        counted = _rank_in_class(classes) < MAX_DETECTIONS
-        parts.append((match(photo)[counted], photo.scores.numpy()[counted], classes[counted]))
+    for photo in map(counted, photos):
+        parts.append((match(photo), photo.scores.numpy(), photo.classes.numpy()))
         truths += np.bincount(photo.truth_classes.numpy(), minlength=len(names))
     if not truths.any():
         raise ValueError("There is no labelled object to score against.")
@@ -91,24 +91,12 @@ def score(photos: Iterable[Outcome], names: Sequence[str]) -> Evaluation:
         ap[label] = [
             average_precision(column, truths[label]) for column in hits[classes == label].T
         ]
-    return Evaluation(names, truths, ap)
+    return Evaluation(names, truths, ap, Misses(names))
 
 
 def match(photo: Outcome) -> np.ndarray:
-    """Which detections are hits, at each IoU threshold: (N, 10).
-
-    Best first, a detection takes the free truth of its class that it overlaps most.
-    """
-    overlap = iou(photo.boxes.double(), photo.truth_boxes.double())  # (N, M)
-    overlaps = (overlap * (photo.classes[:, None] == photo.truth_classes)).numpy()
-    overlaps = overlaps[:, ::-1]  # of two equal truths, COCO takes the later
-    hits = np.zeros((len(overlaps), len(IOU_THRESHOLDS)), dtype=bool)
-    free = np.ones((len(IOU_THRESHOLDS), overlaps.shape[1]), dtype=bool)
-    for i in np.flatnonzero((overlaps >= IOU_THRESHOLDS[0]).any(1)):
-        offers = overlaps[i] * free  # (10, M)
-        hits[i] = offers.max(1) >= IOU_THRESHOLDS
-        free[hits[i], offers.argmax(1)[hits[i]]] = False
-    return hits
+    """Which detections are hits, at each IoU threshold: (N, 10)."""
+    return pair_up(photo, IOU_THRESHOLDS) != NO_TRUTH
 
 
 def average_precision(hits: np.ndarray, truths: int) -> float:
@@ -120,9 +108,23 @@ def average_precision(hits: np.ndarray, truths: int) -> float:
     return float(np.append(best_from_here, 0)[reached].mean())
 
 
-def _rank_in_class(classes: np.ndarray) -> np.ndarray:
-    """How many earlier detections have the same class."""
+def counted(photo: Outcome) -> Outcome:
+    """Keep the best MAX_DETECTIONS of each class."""
+    classes = photo.classes.numpy()
     order = np.argsort(classes, kind="stable")
-    rank = np.empty_like(order)
+    rank = np.empty_like(order)  # how many earlier detections have the same class
     rank[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return rank
+    return photo.only(torch.from_numpy(rank < MAX_DETECTIONS))
+
+
+def _check_names(labelled: Sequence[str], detected: Sequence[str]) -> None:
+    """Classes are compared by number, so data and detector must count them alike."""
+    if len(labelled) > len(detected):
+        raise ValueError(f"The data has {len(labelled)} classes, the detector {len(detected)}.")
+    for number, name in enumerate(labelled):
+        if name != detected[number] and name in detected:
+            message = (
+                f"{name!r} is class {number} in the data, but class {detected.index(name)} in the "
+                "detector. Classes are compared by number, so the scores will be too low."
+            )
+            return warnings.warn(message, stacklevel=3)

@@ -1,0 +1,98 @@
+"""The photos on which a detector did worst, as pictures."""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw, ImageFont
+
+from .draw import draw_boxes, font_folder
+from .images import as_image, open_photo
+from .matching import NO_TRUTH, Outcome, pair_up
+
+THRESHOLD, IOU_LIMIT = 0.25, 0.5  # what a user of the detector would see, judged as mAP50 judges
+HIT, FALSE_ALARM, MISSED = 0, 1, 4  # blue, orange and pink, among the colours of `draw_boxes`
+TILE, TITLE, GAP = (384, 288), 42, 8  # pixels: a picture's (width, height), its heading, the gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """What went right and wrong in one photo. It holds no pixels: `draw` reads the file again."""
+
+    photo: Path
+    outcome: Outcome
+    hits: list[int]  # places among the outcome's detections
+    false_alarms: list[int]
+    missed: list[int]  # places among its truths
+
+    @classmethod
+    def of(cls, photo: Path, outcome: Outcome) -> "Verdict":
+        """Judge the detections that score above THRESHOLD."""
+        outcome = outcome.only(outcome.scores > THRESHOLD)
+        taken = pair_up(outcome, IOU_LIMIT)[:, 0].tolist()
+        hits = [i for i, truth in enumerate(taken) if truth != NO_TRUTH]
+        false_alarms = [i for i, truth in enumerate(taken) if truth == NO_TRUTH]
+        missed = sorted(set(range(len(outcome.truth_boxes))) - set(taken))
+        return cls(photo.absolute(), outcome, hits, false_alarms, missed)
+
+    @property
+    def faults(self) -> int:
+        """Missed truths and false alarms together."""
+        return len(self.missed) + len(self.false_alarms)
+
+    def __repr__(self) -> str:
+        counts = f"{len(self.missed)} missed, {len(self.false_alarms)} false, {len(self.hits)} hit"
+        return f"{counts}: {self.photo.name}"
+
+    def draw(self, names: Sequence[str]) -> Image.Image:
+        """The photo twice: with its truths on the left, and its detections on the right."""
+        picture, o = open_photo(self.photo), self.outcome
+        width = picture.width
+        picture.thumbnail(TILE)
+        image, zoom = as_image(picture), picture.width / width
+        truths = [names[c] for c in o.truth_classes.tolist()]
+        found = [f"{names[c]} {s:.2f}" for c, s in zip(o.classes, o.scores.tolist(), strict=True)]
+        sides = [
+            ("missed (pink)", o.truth_boxes, truths, self.missed, MISSED),
+            ("false (orange)", o.boxes, found, self.false_alarms, FALSE_ALARM),
+        ]
+        sheet = Image.new("RGB", (2 * TILE[0] + GAP, TITLE + picture.height + GAP), "white")
+        pen, font = ImageDraw.Draw(sheet), ImageFont.truetype(font_folder() / "DejaVuSans.ttf", 13)
+        pen.text((0, 4), self.photo.name, "black", font)
+        for side, (word, boxes, captions, faults, colour) in enumerate(sides):
+            order = faults + sorted(set(range(len(boxes))) - set(faults))  # the faults lie on top
+            colours = torch.tensor([colour] * len(faults) + [HIT] * (len(boxes) - len(faults)))
+            drawn = draw_boxes(image, boxes[order] * zoom, colours, [captions[i] for i in order])
+            left, what = side * (TILE[0] + GAP), ("truths", "detections")[side]
+            pen.text((left, 22), f"{what}: {len(faults)} of {len(boxes)} {word}", "dimgrey", font)
+            sheet.paste(drawn, (left, TITLE))
+        return sheet
+
+
+class Misses(list[Verdict]):
+    """At most `size` verdicts, most faults first. In a notebook it shows itself as a picture."""
+
+    def __init__(self, names: Sequence[str], size: int = 0) -> None:
+        self.names, self.size = names, size
+
+    def consider(self, photo: Path, outcome: Outcome) -> None:
+        """Keep a photo if it is among the worst so far."""
+        if (verdict := Verdict.of(photo, outcome)).faults:
+            self[:] = sorted([*self, verdict], key=lambda each: -each.faults)[: self.size]
+
+    def draw(self) -> Image.Image:
+        """All the pictures on one sheet, with the worst at the top."""
+        rows = [np.asarray(verdict.draw(self.names)) for verdict in self]
+        return Image.fromarray(np.vstack(rows)) if rows else Image.new("RGB", (1, 1), "white")
+
+    def __repr__(self) -> str:
+        return "\n".join(map(repr, self)) or "No misses to show."
+
+    def _repr_jpeg_(self) -> bytes | None:
+        if not self:
+            return None
+        self.draw().save(file := io.BytesIO(), "JPEG", quality=75)
+        return file.getvalue()
