@@ -11,7 +11,8 @@ dependencies:
   - ipywidgets>=8.1,<9
   - jupyterlab>=4.2,<5
   - numpy>=1.26,<3
-  - pillow>=11
+  - pillow>=11.3
+  - pooch>=1.8.2,<2
   - tqdm>=4.66,<5
   - pip
   - pip:

@@ -1,17 +1,82 @@
-"""Detectors that are ready to use."""
+"""Detectors that are ready to use. One comes with the course; the others download on first use."""
+
+import os
+import warnings
+from pathlib import Path
 
 from .darknet.network import Darknet
 from .detect import Detector
+from .errors import FormatError
 from .files import CFG
 from .labels import read_names
 
 BUNDLED = "lesson-voc"
 
+# Yolo-Fastest, by dog-qiuqiu, trained on COCO. Each file is listed with its SHA-256.
+SOURCE = (
+    "https://raw.githubusercontent.com/dog-qiuqiu/Yolo-Fastest/"
+    "96a2900d163196c396e73f3fdab04ca4dd9a2f70/ModelZoo/yolo-fastest-1.1_coco/"
+)
+DOWNLOADS = {
+    "yolo-fastest": {
+        "yolo-fastest-1.1.cfg":
+            "f6df5775c1e862998cf69046eba9265be3ae84dfe8b2caab7529823f0795bf70",
+        "yolo-fastest-1.1.weights":
+            "1c445c42bbd6df63edea2cc69f99667b5650d663ca11e34b116240740cd42890",
+    },
+    "yolo-fastest-xl": {
+        "yolo-fastest-1.1-xl.cfg":
+            "c458427acc4fbeabceff4528ef7b65b066c0308ce599460f8ba299eba63abad3",
+        "yolo-fastest-1.1-xl.weights":
+            "fac5fb41786c1f38f04972a658443b189f48720d7d117f9a044100e98a35b0c5",
+    },
+}  # fmt: skip
+
 
 def load(name: str = BUNDLED) -> Detector:
-    """Load a trained detector by name. The default comes with the course."""
-    if name != BUNDLED:
-        raise ValueError(f"There is no model called {name!r}. Choose from: {BUNDLED}.")
-    net = Darknet(CFG / f"{name}.cfg")
-    net.load_weights(CFG / f"{name}.weights")
-    return Detector(net.eval(), read_names(CFG / f"{name}.names"))
+    """Load a trained detector: `lesson-voc`, `yolo-fastest` or `yolo-fastest-xl`."""
+    if name == BUNDLED:
+        return _detector(CFG / f"{name}.cfg", CFG / f"{name}.weights", CFG / f"{name}.names")
+    if name not in DOWNLOADS:
+        known = ", ".join([BUNDLED, *DOWNLOADS])
+        raise ValueError(f"There is no model called {name!r}. Choose from: {known}.")
+    cfg, weights = _fetch(name)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*`nms_kind=")  # these cfgs are not the user's to mend
+        return _detector(cfg, weights, CFG / "coco.names")
+
+
+def _detector(cfg: Path, weights: Path, names: Path) -> Detector:
+    net = Darknet(cfg)
+    net.load_weights(weights)
+    return Detector(net.eval(), read_names(names))
+
+
+def _fetch(name: str) -> list[Path]:
+    """A model's files in the cache. One that is absent, or has the wrong hash, is downloaded."""
+    import pooch
+
+    files = DOWNLOADS[name]
+    folder = os.environ.get("YOLO_LESSON_CACHE") or pooch.os_cache("yolo-lesson")
+    cache = pooch.create(folder, SOURCE, registry=files)
+    paths = []
+    for file in files:
+        try:
+            paths.append(Path(cache.fetch(file)))
+        except OSError as error:  # no network, a refusal, or a folder that cannot be written
+            old = " The copy in the cache has the wrong SHA-256." * (cache.abspath / file).is_file()
+            cause = f"Could not download {file} ({type(error).__name__}).{old}"
+            raise OSError(f"{cause} {_by_hand(name, cache.abspath)}") from error
+        except ValueError as error:
+            cause = "the download has the wrong SHA-256, so it was thrown away."
+            raise FormatError.at(file, f"{cause} {_by_hand(name, cache.abspath)}") from error
+    return paths
+
+
+def _by_hand(name: str, folder: Path) -> str:
+    addresses = "".join(f"\n  {SOURCE}{file}" for file in DOWNLOADS[name])
+    return (
+        f"To use {name!r} without a download, get these files in another way:{addresses}\n"
+        f"and put them, under the same names, in\n  {folder}\n"
+        "The environment variable YOLO_LESSON_CACHE chooses another folder."
+    )
