@@ -1,0 +1,142 @@
+"""Lesson 15: a few detections take their truths, one at a time."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from string import ascii_uppercase as LETTERS
+from typing import NamedTuple
+
+from ...boxes import iou
+from ...images import as_image, open_photo
+from ...matching import NO_TRUTH, Outcome, pair_up
+from ..kit import Explorer, Scene, embed, palette, slider
+from ..kit.scene import LETTER
+
+HIT, FALSE_ALARM, MISSED = palette.SKY, palette.ORANGE, palette.PINK  # as in `Evaluation.worst`
+TABLE, TOP, CELL = 530, 54, (48, 30)
+LINE = 18  # the height of a caption
+
+
+class Box(NamedTuple):
+    """A box to draw, in the pixels of its photo."""
+
+    corners: list[float]
+    colour: str
+    caption: str = ""
+    dashed: bool = False
+
+
+class Backdrop:
+    """A photo, shrunk once to fit a (width, height) space."""
+
+    def __init__(self, photo: Path, space: tuple[int, int]) -> None:
+        picture = open_photo(photo)
+        self.size, zoom = picture.size, min(space[0] / picture.width, space[1] / picture.height)
+        self.shown = (picture.width * zoom, picture.height * zoom)
+        picture.thumbnail((round(1.25 * space[0]), round(1.25 * space[1])))
+        self.picture = embed(as_image(picture))
+
+    def draw(
+        self, scene: Scene, x: float, y: float, boxes: Sequence[Box], width: float = 2
+    ) -> None:
+        """The photo and its boxes, the first on top. A caption moves down until it covers none."""
+        frame = scene.frame(x, y, *self.shown)
+        frame.image(self.picture, 0, 0, *self.shown)
+        frame.rect(0, 0, *self.shown, palette.INK, opacity=0.2)
+        zoom = self.shown[0] / self.size[0]
+        for box in reversed(boxes):
+            frame.box([v * zoom for v in box.corners], box.colour, "", width, box.dashed)
+        placed: list[tuple[float, float, float]] = []  # left, right, top
+        for box in (box for box in boxes if box.caption):
+            w = len(box.caption) * 12 * LETTER + 8
+            left = max(0, min(box.corners[0] * zoom, frame.width - w))
+            top = max(0, box.corners[1] * zoom - LINE)
+            for a, b, other in sorted(placed, key=lambda place: place[2]):
+                if a < left + w and left < b and abs(top - other) < LINE:
+                    top = other + LINE
+            placed.append((left, left + w, top))
+            frame.rect(left, top, w, LINE - 1, box.colour)
+            frame.text(left + w / 2, top + LINE / 2, box.caption, 12, align="middle")
+
+
+def show_boxes(photo: Path, outcome: Outcome) -> Scene:
+    """The truths, with letters, beside the detections, with numbers."""
+    backdrop = Backdrop(photo, (380, 300))
+    scene = Scene(backdrop.shown[1] + 36, "The truths on a photo, beside the detections")
+    truths = [Box(b, palette.TRUTH, LETTERS[j]) for j, b in enumerate(outcome.truth_boxes.tolist())]
+    found = [
+        Box(b, palette.FOCUS, f"{i}: {outcome.scores[i]:.2f}")
+        for i, b in enumerate(outcome.boxes.tolist())
+    ]
+    scene.title(6, 14, f"{len(truths)} truths")
+    scene.title(394, 14, f"{len(found)} detections, with their scores")
+    backdrop.draw(scene, 6, 30, truths)
+    backdrop.draw(scene, 394, 30, found)
+    return scene
+
+
+def match_explorer(photo: Path, outcome: Outcome) -> Explorer:
+    """Step through the detections of one class, and see which truth each one takes."""
+    backdrop = Backdrop(photo, (450, 300))
+    overlaps = iou(outcome.boxes, outcome.truth_boxes).tolist()
+    taken_at = cache(lambda limit: pair_up(outcome, limit)[:, 0].tolist())
+
+    def draw(turn: int, limit: float) -> Scene:
+        taken = taken_at(limit)[: turn + 1]
+        scene = Scene(344, "One detection on the photo, beside the table of IoUs that judges it")
+        truths = [
+            Box(box, HIT if j in taken else palette.TRUTH, LETTERS[j], dashed=j not in taken)
+            for j, box in enumerate(outcome.truth_boxes.tolist())
+        ]
+        chooser = Box(outcome.boxes[turn].tolist(), palette.FOCUS, str(turn))
+        backdrop.draw(scene, 6, 6, [chooser, *truths], 2.5)
+        _draw_table(scene, overlaps, taken)
+        scene.text(6, 324, _reason(overlaps[turn], taken, limit), 14, bold=True)
+        return scene
+
+    controls = {
+        "turn": slider("detection", 0, 0, len(overlaps) - 1),
+        "limit": slider("IoU limit", 0.5, 0.1, 0.95, 0.05),
+    }
+    return Explorer(draw, controls)
+
+
+def _draw_table(scene: Scene, overlaps: list[list[float]], taken: list[int]) -> None:
+    """The IoUs. `taken` holds the choices so far, and its last is that of this turn."""
+    (w, h), turn = CELL, len(taken) - 1
+
+    def fill(i: int, j: int) -> str:
+        if i <= turn and taken[i] == j:
+            return HIT
+        if j in taken[:i]:
+            return palette.RULE
+        return palette.tint(palette.FOCUS, 0.6) if i == turn else palette.PAPER
+
+    scene.text(TABLE, 16, "IoU with each truth", 14, bold=True)
+    for j in range(len(overlaps[0])):
+        scene.text(TABLE + (j + 0.5) * w, TOP - 13, LETTERS[j], align="middle")
+    scene.table(TABLE, TOP, [[f"{value:.2f}" for value in row] for row in overlaps], CELL, fill)
+    for i in range(len(overlaps)):
+        y = TOP + (i + 0.5) * h
+        scene.text(TABLE - 7, y, i, align="end", bold=i == turn)
+        if i <= turn:
+            word, colour = ("false", FALSE_ALARM) if taken[i] == NO_TRUTH else ("hit", HIT)
+            scene.rect(TABLE - 64, y - 10, 42, 20, colour, radius=4)
+            scene.text(TABLE - 43, y, word, 12, align="middle")
+    legend = "Blue: takes it.  Grey: already taken."
+    scene.text(TABLE, TOP + len(overlaps) * h + 16, legend, 12, palette.MUTED)
+    scene.on_point(
+        TABLE, TOP, w * len(overlaps[0]), h * len(overlaps), lambda x, y: {"turn": int(y / h)}
+    )
+
+
+def _reason(overlaps: list[float], taken: list[int], limit: float) -> str:
+    """Why the last detection so far is a hit or a false alarm."""
+    who, best = f"Detection {len(taken) - 1}", overlaps.index(max(overlaps))
+    if (truth := taken[-1]) != NO_TRUTH:
+        return f"{who} takes {LETTERS[truth]}, with an IoU of {overlaps[truth]:.2f}: a hit."
+    if overlaps[best] >= limit:
+        return (
+            f"{who} fits {LETTERS[best]}, but detection {taken.index(best)} took it: a false alarm."
+        )
+    return f"{who} has no IoU of {limit:.2f} or more: a false alarm."
