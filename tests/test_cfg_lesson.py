@@ -154,6 +154,18 @@ def test_a_shallow_copy_of_the_blocks_is_noticed():
     assert "changed its input `blocks`" in yl.check("set_classes", answer).message
 
 
+@pytest.mark.parametrize("key", ["classes", "filters"])
+def test_one_forgotten_str_is_named(key):
+    def answer(blocks, classes):
+        new = editing(by_commas)(blocks, classes)
+        for old, block in zip(blocks, new, strict=True):
+            if block.get(key) != old.get(key):
+                block[key] = int(block[key])
+        return new
+
+    assert yl.check("set_classes", answer).mistakes == (bugs.VALUES_AS_NUMBERS,)
+
+
 def test_the_window_counts_as_pytorch_does():
     explorer = window_explorer()
     for n, size, stride, padding in [(12, 3, 2, 1), (13, 3, 2, 1), (5, 5, 3, 0), (13, 1, 1, 2)]:

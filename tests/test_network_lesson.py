@@ -83,6 +83,8 @@ def test_other_right_answers_pass(name, answer):
          bugs.ALWAYS_20_BYTES),
         ("read_header", lambda data: (np.frombuffer(data, np.int32, 4)[3], 16),
          bugs.ALWAYS_16_BYTES),
+        ("read_header", lambda data: (np.frombuffer(data, "<u8", 1, 12), 20),
+         bugs.SEEN_IN_AN_ARRAY),
         ("reorg", lambda x, s: nn.PixelUnshuffle(s)(x), bugs.PIXEL_UNSHUFFLE),
         ("reorg", reorg_like_focus, bugs.SPACE_TO_DEPTH),
         ("reorg", lambda x, s: x.view(F.pixel_unshuffle(x, s).shape), bugs.REORG_UNPERMUTED),

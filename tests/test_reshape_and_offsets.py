@@ -131,6 +131,11 @@ WRONG = [
     ("offsets_by_anchor", looped, offset_bugs.OFFSETS_INTERLEAVED),
     ("place_centres", lambda x, stride: centres_by_axis(x, stride, swap=True), head.XY_SWAPPED),
     ("place_centres", lambda x, stride: centres_by_axis(x, 1), offset_bugs.CENTRES_LEFT_IN_CELLS),
+    (
+        "place_centres",
+        lambda x, stride: (x + looped(*x.shape[2:4], 1).view(*x.shape[2:4], 1, 2)) * stride,
+        offset_bugs.SPARE_AXIS,
+    ),
 ]
 
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..checker.exercise import Case, Dice, Exercise, Stage, one_each
+from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, one_each
 from ..mistakes import cfg as bugs
 
 
@@ -126,7 +126,11 @@ EXERCISES = [
             bugs.faulty_set_classes, bugs.FILTERS_UNCHANGED, bugs.CLASSES_UNCHANGED,
             bugs.NUM_FOR_MASK, bugs.ALWAYS_THREE, bugs.MASK_LETTERS, bugs.FOUR_PLUS_CLASSES,
             bugs.CLASSES_SHARED, bugs.FIRST_HEAD_ONLY, bugs.VALUES_AS_NUMBERS,
-        ),
+        ) + [
+            Wrong((bugs.VALUES_AS_NUMBERS,),
+                  partial(bugs.faulty_set_classes, bug=bugs.VALUES_AS_NUMBERS, as_text=key))
+            for key in ("classes", "filters")
+        ],
     ),
     Exercise(
         "pool_output",

@@ -120,7 +120,7 @@ EXERCISES = [
         wrong=[
             *one_each(
                 bugs.faulty_header, bugs.ALWAYS_16_BYTES, bugs.ALWAYS_20_BYTES, bugs.MINOR_ONLY,
-                bugs.START_IN_FLOATS, bugs.HALF_OF_SEEN,
+                bugs.START_IN_FLOATS, bugs.HALF_OF_SEEN, bugs.SEEN_IN_AN_ARRAY,
             ),
             Wrong((bugs.ALWAYS_20_BYTES,),
                   partial(bugs.faulty_header, bug=bugs.ALWAYS_20_BYTES, short_seen=True)),

@@ -87,8 +87,8 @@ VALUES_AS_NUMBERS = Mistake(
 )
 
 
-def faulty_set_classes(blocks: Blocks, classes: int, bug: Mistake) -> Blocks:
-    """Change a cfg's number of classes, with one mistake."""
+def faulty_set_classes(blocks: Blocks, classes: int, bug: Mistake, as_text: str = "") -> Blocks:
+    """Change a cfg's number of classes, with one mistake. The key `as_text` is always a string."""
     blocks = [dict(block) for block in blocks]
     heads = [i for i, block in enumerate(blocks) if block["type"] == "yolo"]
     write = int if bug == VALUES_AS_NUMBERS else str
@@ -105,7 +105,7 @@ def faulty_set_classes(blocks: Blocks, classes: int, bug: Mistake) -> Blocks:
         blocks[i - 1]["filters"] = write(filters.get(bug, A * (5 + classes)))
         if bug != CLASSES_UNCHANGED:
             head["classes"] = write(classes)
-    return blocks
+    return [{k: str(v) if k == as_text else v for k, v in block.items()} for block in blocks]
 
 
 POOL_PADDED_TWICE = Mistake(

@@ -110,14 +110,21 @@ HALF_OF_SEEN = Mistake(
     "Only four bytes of `seen` are read, but in a 20-byte header it has eight.",
     3,
 )
+SEEN_IN_AN_ARRAY = Mistake(
+    "seen left in its array",
+    "`seen` is still in an array. `np.frombuffer` gives an array even for one number: take `[0]`.",
+    3,
+)
 
 
-def faulty_header(data: bytes, bug: Mistake, short_seen: bool = False) -> tuple[int, int]:
+def faulty_header(data: bytes, bug: Mistake, short_seen: bool = False) -> tuple[object, int]:
     """Read a weights file's header, with one mistake. Many ports also read `seen` as an int32."""
     major, minor = data[0], data[4]
     is_new = {ALWAYS_16_BYTES: False, ALWAYS_20_BYTES: True, MINOR_ONLY: minor >= 2}
     start = 20 if is_new.get(bug, 10 * major + minor >= 2) else 16
     seen = int.from_bytes(data[12 : 16 if short_seen or bug == HALF_OF_SEEN else start], "little")
+    if bug == SEEN_IN_AN_ARRAY:
+        return [seen], start
     return seen, start // 4 if bug == START_IN_FLOATS else start
 
 

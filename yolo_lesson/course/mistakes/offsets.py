@@ -59,6 +59,12 @@ CENTRES_LEFT_IN_CELLS = Mistake(
     "The centres are right, but they count in cells. Multiply by the stride to reach pixels.",
     5,
 )
+SPARE_AXIS = Mistake(
+    "axis of size 1 in the wrong layout",
+    "The cells have the shape (H, W, 1, 2), which suits anchors that come after the grid. Here "
+    "they come before it, so line your cells up with the last three axes: (H, W, 2).",
+    5,
+)
 
 WRONG_CELLS = [
     makes(XY_SWAPPED)(lambda r, H, W, A: divmod(r // A, W)),
@@ -119,4 +125,6 @@ WRONG_CENTRES = [
     makes(CENTRES_LEFT_IN_CELLS)(lambda inside, stride: inside + _cells(inside)),
     makes(STRIDE_ON_ONE_PART)(lambda inside, stride: inside + _cells(inside) * stride),
     makes(STRIDE_ON_ONE_PART)(lambda inside, stride: inside * stride + _cells(inside)),
+    makes(SPARE_AXIS)(lambda inside, stride: inside + _cells(inside)[:, :, None]),
+    makes(SPARE_AXIS)(lambda inside, stride: _cells(inside)[:, :, None] + inside),
 ]
