@@ -12,6 +12,8 @@ from .images import to_pil
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Black text reads on each.
 CLASS_COLOURS = ("#56B4E9", "#E69F00", "#009E73", "#F0E442", "#CC79A7", "#D55E00")
 LONGEST_SIDE = 640
+LINE = 18  # the height of a caption
+MAX_CAPTIONS = 100  # more could not be read
 
 
 def class_colour(label: int) -> str:
@@ -44,6 +46,23 @@ def font_for(letters: frozenset[str]) -> str:
     return next(filter(has_letters, sorted(font_manager.findSystemFonts())), usual)
 
 
+class CaptionPlaces:
+    """Finds room for captions in a picture of some width, one after the other."""
+
+    def __init__(self, width: float) -> None:
+        self.width = width
+        self.taken: list[tuple[float, float, float]] = []  # top, left, right
+
+    def above(self, x: float, y: float, width: float) -> tuple[float, float]:
+        """A caption's top left corner: above (x, y), or lower where it would cover another."""
+        x, y = max(0, min(x, self.width - width)), max(0, y - LINE)
+        for top, left, right in sorted(self.taken):
+            if left < x + width and x < right and abs(y - top) < LINE:
+                y = top + LINE
+        self.taken.append((y, x, x + width))
+        return x, y
+
+
 def draw_boxes(
     image: Tensor, boxes: Tensor, classes: Tensor, captions: Sequence[str]
 ) -> Image.Image:
@@ -51,14 +70,16 @@ def draw_boxes(
     picture = to_pil(image)
     picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
     corners = (boxes * (picture.width / image.shape[2])).tolist()
-    items = list(zip(corners, map(class_colour, classes.tolist()), captions, strict=True))
+    colours = [class_colour(label) for label in classes.tolist()]
     pen = ImageDraw.Draw(picture)
+    for (x1, y1, x2, y2), colour in reversed([*zip(corners, colours, strict=True)]):  # best on top
+        pen.rectangle((x1 - 1, y1 - 1, x2 + 1, y2 + 1), outline="#333333", width=4)
+        pen.rectangle((x1, y1, x2, y2), outline=colour, width=2)
     font = ImageFont.truetype(font_for(frozenset("".join(captions))), 13)
-    for box, colour, _ in reversed(items):  # the first box is drawn last, so it lies on top
-        pen.rectangle(box, outline=colour, width=3)
-    for (x, y, _, _), colour, caption in reversed(items):
-        width, height = pen.textlength(caption, font) + 8, 18
-        x, y = max(0, min(x, picture.width - width)), max(0, y - height)
-        pen.rectangle((x, y, x + width, y + height), fill=colour)
-        pen.text((x + 4, y + height / 2), caption, fill="black", font=font, anchor="lm")
+    places = CaptionPlaces(picture.width)
+    for box, colour, caption in zip(corners, colours, captions[:MAX_CAPTIONS], strict=False):
+        width = pen.textlength(caption, font) + 8
+        x, y = places.above(box[0], box[1], width)
+        pen.rectangle((x, y, x + width, y + LINE), fill=colour, outline="#333333")
+        pen.text((x + 4, y + LINE / 2), caption, fill="black", font=font, anchor="lm")
     return picture

@@ -141,7 +141,7 @@ def _draw_numbers(
         [f"{v:+.2f}" for v in (*t[:5], t[5 + c])] for t, c in zip(raw.tolist(), best, strict=True)
     ]
     meanings = [
-        [f"{s[0]:.0f}, {s[1]:.0f}", f"{s[2]:.0f}×{s[3]:.0f}", f"{s[4]:.2f}", names[c][:11],
+        [f"{s[0]:.0f}, {s[1]:.0f}", f"{s[2]:.0f}×{s[3]:.0f}", f"{s[4]:.2f}", _short(names[c]),
          f"{s[5 + c]:.2f}", f"{s[4] * s[5 + c]:.2f}"]
         for s, c in zip(slots.tolist(), best, strict=True)
     ]  # fmt: skip
@@ -163,3 +163,7 @@ def _draw_numbers(
         for i, label in enumerate(labels):
             scene.text(left - 8, y + (i + 0.5) * line, label, 12, palette.MUTED, "end")
         y += len(labels) * line
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 11 else name[:10] + "…"

@@ -7,6 +7,7 @@ from string import ascii_uppercase as LETTERS
 from typing import NamedTuple
 
 from ...boxes import iou
+from ...draw import LINE, CaptionPlaces
 from ...images import as_image, open_photo
 from ...matching import NO_TRUTH, Outcome, pair_up
 from ..kit import Explorer, Scene, embed, palette, slider
@@ -14,7 +15,6 @@ from ..kit.scene import LETTER
 
 HIT, FALSE_ALARM, MISSED = palette.SKY, palette.ORANGE, palette.PINK  # as in `Evaluation.worst`
 TABLE, TOP, CELL = 530, 54, (48, 30)
-LINE = 18  # the height of a caption
 
 
 class Box(NamedTuple):
@@ -46,15 +46,10 @@ class Backdrop:
         zoom = self.shown[0] / self.size[0]
         for box in reversed(boxes):
             frame.box([v * zoom for v in box.corners], box.colour, "", width, box.dashed)
-        placed: list[tuple[float, float, float]] = []  # left, right, top
+        places = CaptionPlaces(frame.width)
         for box in (box for box in boxes if box.caption):
             w = len(box.caption) * 12 * LETTER + 8
-            left = max(0, min(box.corners[0] * zoom, frame.width - w))
-            top = max(0, box.corners[1] * zoom - LINE)
-            for a, b, other in sorted(placed, key=lambda place: place[2]):
-                if a < left + w and left < b and abs(top - other) < LINE:
-                    top = other + LINE
-            placed.append((left, left + w, top))
+            left, top = places.above(box.corners[0] * zoom, box.corners[1] * zoom, w)
             frame.rect(left, top, w, LINE - 1, box.colour)
             frame.text(left + w / 2, top + LINE / 2, box.caption, 12, align="middle")
 
