@@ -1,5 +1,6 @@
 """Data sets, augmentation and training, on generated squares and bars."""
 
+import itertools
 import shutil
 from random import Random
 
@@ -111,6 +112,16 @@ def test_frozen_layers_stay_as_they_are(folder):
     assert all(parameter.requires_grad for parameter in net.parameters())
 
 
+def test_freezing_changes_nothing_that_the_other_layers_see(folder):
+    net, seen = fresh(), []
+    yl.train(net, yl.Dataset(folder), 1, **QUIET)  # so that batch norm has statistics
+    net.layers[2].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    net.layers[0].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    yl.train(net, yl.Dataset(folder), steps=1, freeze=2, **QUIET)
+    images, maps = seen
+    assert_near(maps, net.layers[1](net.layers[0](images)), 1e-4)
+
+
 def test_an_interrupted_run_goes_on_where_it_stopped(folder, tmp_path, monkeypatch):
     data, options = yl.Dataset(folder), QUIET | dict(checkpoint=tmp_path / "run.weights")
     whole = yl.train(fresh(), data, 3, **QUIET)
@@ -132,9 +143,63 @@ def test_an_interrupted_run_goes_on_where_it_stopped(folder, tmp_path, monkeypat
     assert yl.train(fresh(), data, 3, resume=True, **options).losses == []
 
 
-def test_a_diverging_run_stops_with_advice(folder):
-    with pytest.raises(FloatingPointError, match="learning rate"):
-        yl.train(fresh(), yl.Dataset(folder), 3, learning_rate=1e20, **QUIET)
+def test_a_diverging_run_stops_with_advice_and_a_usable_model(folder):
+    net, data = fresh(), yl.Dataset(folder)
+    yl.train(net, data, 30, learning_rate=1e-2, **QUIET)
+    before = yl.evaluate(yl.Detector(net), data).map50
+    with pytest.raises(FloatingPointError, match="learning rate") as caught:
+        yl.train(net, data, 3, learning_rate=1e9, **QUIET)
+    assert len(caught.value.history.losses) > 0 and np.isfinite(caught.value.history.losses).all()
+    assert weights(net).isfinite().all() and not net.training
+    assert yl.evaluate(yl.Detector(net), data).map50 > 0.9 * before > 0.5
+
+
+def spoil_at(net, count, spoil):
+    """Call `spoil` in the middle of the network's forward pass number `count`."""
+    calls = itertools.count(1)
+    net.layers[1].register_forward_hook(lambda _, __, x: spoil(x) if next(calls) == count else None)
+
+
+def test_a_late_nan_goes_back_to_the_lowest_loss(folder):
+    net = fresh()
+    spoil_at(net, 17, lambda x: x * torch.nan)  # this reaches batch norm's statistics too
+    with pytest.raises(training.Diverged, match="after 16 steps") as caught:
+        yl.train(net, yl.Dataset(folder), 5, **QUIET)
+    assert net.seen == 8 * np.argmin(caught.value.history.losses) > 0
+    assert weights(net).isfinite().all()
+
+
+@pytest.mark.parametrize("steps", [8, 12, 18])
+def test_a_nan_gradient_reaches_neither_the_result_nor_the_checkpoint(folder, tmp_path, steps):
+    def spoil_gradient(x):
+        x.register_hook(lambda gradient: gradient * torch.nan)
+
+    net, checkpoint = fresh(), tmp_path / "run.weights"
+    spoil_at(net, min(steps, 12), spoil_gradient)  # the last step of the run, or of epoch 2
+    with pytest.raises(training.Diverged):
+        yl.train(net, yl.Dataset(folder), steps=steps, checkpoint=checkpoint, **QUIET)
+    (saved := fresh()).load_weights(checkpoint)
+    assert weights(net).isfinite().all() and saved.seen == 48
+
+
+def test_an_interrupt_within_a_step_leaves_a_usable_model(folder):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    net, data = fresh(), yl.Dataset(folder)
+    spoil_at(net, 171, interrupt)
+    history = yl.train(net, data, 30, learning_rate=1e-2, **QUIET)
+    assert (history.interrupted, len(history.losses), net.training) == (True, 170, False)
+    assert yl.evaluate(yl.Detector(net), data).map50 > 0.5
+
+
+def test_steps_take_the_place_of_epochs(folder, tmp_path):
+    options = QUIET | dict(checkpoint=tmp_path / "run.weights")
+    assert len(yl.train(fresh(), yl.Dataset(folder), steps=8, **options).losses) == 8
+    (saved := fresh()).load_weights(options["checkpoint"])
+    assert saved.seen == 64  # although the run ended within an epoch
+    with pytest.raises(ValueError, match="at least 1"):
+        yl.train(fresh(), yl.Dataset(folder), steps=0, **QUIET)
 
 
 def test_the_classes_must_agree(folder):

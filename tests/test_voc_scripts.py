@@ -5,9 +5,10 @@ import torch
 from convert_voc import convert
 from helpers import DATA, assert_near
 from PIL import Image
-from train_voc import FadingReLU6, raise_small_variances
+from train_voc import FadingReLU6
 
 import yolo_lesson as yl
+from yolo_lesson.saving import raise_small_variances
 
 OBJECT = """<object><name>{}</name><difficult>{}</difficult>
 <part><name>head</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>2</xmax><ymax>2</ymax></bndbox></part>

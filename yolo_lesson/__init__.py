@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .adapting import adapt
 from .anchors import fit_anchors
 from .augment import Augment
 from .boxes import iou, nms, shape_iou, to_centred, to_corners
@@ -11,6 +12,7 @@ from .data import Dataset
 from .detect import Detections, Detector
 from .errors import FormatError
 from .files import CFG, IMAGES
+from .fine_tuning import fine_tune
 from .head.decode import decode, predict_transform
 from .head.loss import head_loss
 from .head.settings import Head
@@ -19,13 +21,16 @@ from .labels import read_labels, read_names
 from .letterboxing import letterbox, letterbox_boxes, unletterbox_boxes
 from .metrics import evaluate
 from .models import load
+from .saving import save
+from .splits import read_splits
 from .training import train
 
 __all__ = [
     "CFG", "IMAGES", "Augment", "Darknet", "Dataset", "Detections", "Detector", "FormatError",
-    "Head", "decode", "evaluate", "fit_anchors", "head_loss", "iou", "letterbox", "letterbox_boxes",
-    "load", "nms", "parse_cfg", "predict_transform", "read_image", "read_labels", "read_names",
-    "shape_iou", "to_centred", "to_corners", "train", "unletterbox_boxes",
+    "Head", "adapt", "decode", "evaluate", "fine_tune", "fit_anchors", "head_loss", "iou",
+    "letterbox", "letterbox_boxes", "load", "nms", "parse_cfg", "predict_transform", "read_image",
+    "read_labels", "read_names", "read_splits", "save", "shape_iou", "to_centred", "to_corners",
+    "train", "unletterbox_boxes",
 ]  # fmt: skip
 
 

@@ -25,11 +25,12 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, list[np.ndarray]]]):
         epochs: int,
         augment: Augment,
         seed: int,
+        steps: int | None = None,  # in place of `epochs`
     ) -> None:
         self.data, self.size, self.augment, self.seed = data, size, augment, seed
         self.batch_size = min(batch_size, len(data))
         self.per_epoch = math.ceil(len(data) / self.batch_size)
-        self.steps = epochs * self.per_epoch
+        self.steps = steps or epochs * self.per_epoch
 
     def __len__(self) -> int:
         return self.steps

@@ -1,5 +1,6 @@
 """Training a network with Darknet's loss and the AdamW optimiser."""
 
+import copy
 import math
 import os
 from collections.abc import Iterator
@@ -7,16 +8,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
 from torch.utils.data import DataLoader
 
 from .augment import Augment
 from .batches import Batches
 from .darknet.keys import warn_of_training_keys
+from .darknet.layers import Convolutional
 from .darknet.network import Darknet
 from .data import Dataset
 from .files import StrPath
 from .head.loss import head_loss
+from .rescue import Rescue
 
 RAMP = 0.03  # the share of a run over which the learning rate rises from 0
 
@@ -30,11 +34,24 @@ class History:
     interrupted: bool = False
 
 
+class Diverged(FloatingPointError):
+    """Training gave NaN or infinity. `history` holds the losses up to there."""
+
+    def __init__(self, history: History) -> None:
+        super().__init__(
+            f"Training gave NaN or infinity after {len(history.losses):,} steps. The network is "
+            "back at the weights that had the lowest loss, and this error's `.history` has the "
+            "losses. Train again with a learning rate a few times lower."
+        )
+        self.history = history
+
+
 def train(
     net: Darknet,
     data: Dataset,
     epochs: int = 30,
     *,
+    steps: int | None = None,
     batch_size: int = 16,
     learning_rate: float = 1e-3,
     weight_decay: float = 0.05,
@@ -49,16 +66,20 @@ def train(
 ) -> History:
     """Train `net` in place, at `net.input_size`. Its first `freeze` layers stay as they are.
 
+    The run lasts `epochs` passes over the data, or `steps` batches if you give that.
     `checkpoint` is a Darknet weights file, written after each epoch and on an interrupt. With
     `resume`, the same call goes on from it: its count of images seen gives the place in the run.
     """
     from tqdm.auto import tqdm
 
-    if epochs < 1 or batch_size < 1:
-        raise ValueError("epochs and batch_size must be at least 1.")
+    if min(epochs, batch_size, 1 if steps is None else steps) < 1:
+        raise ValueError("epochs, steps and batch_size must be at least 1.")
     if {head.classes for head in net.heads} != {len(data.names)}:
         counts = sorted({head.classes for head in net.heads})
-        raise ValueError(f"The data has {len(data.names)} classes, but the heads have {counts}.")
+        raise ValueError(
+            f"The data has {len(data.names)} classes, but the heads have {counts}. "
+            "`yl.adapt(detector, data)` makes a detector that fits."
+        )
     warn_of_training_keys(net.blocks)
     if checkpoint is None or not os.path.exists(checkpoint):
         net.seen = 0
@@ -67,30 +88,44 @@ def train(
     else:
         raise FileExistsError(f"{checkpoint} exists. Pass resume=True, or choose another name.")
 
-    batches = Batches(data, net.input_size, batch_size, epochs, augment, seed)
+    batches = Batches(data, net.input_size, batch_size, epochs, augment, seed, steps)
     history = History(first_step=min(net.seen // batches.batch_size, len(batches)))
-    steps = range(history.first_step, len(batches))
+    to_do = range(history.first_step, len(batches))
     device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    bar = tqdm(total=len(batches), initial=steps.start, unit="step", disable=not progress)
+    bar = tqdm(total=len(batches), initial=to_do.start, unit="step", disable=not progress)
     with bar, _training(net, device, freeze, seed):
-        optimiser = _optimiser(net, weight_decay)
+        optimiser, rescue = _optimiser(net, weight_decay), Rescue(net)
+        fast = _with_folded_norms(net, freeze)
         loader = DataLoader(
-            batches, batch_size=None, sampler=steps, num_workers=workers, collate_fn=tuple,
+            batches, batch_size=None, sampler=to_do, num_workers=workers, collate_fn=tuple,
             pin_memory=device.type == "cuda",
         )  # fmt: skip
         try:
-            for step, (pixels, labels) in zip(steps, loader, strict=True):
+            for step, (pixels, labels) in zip(to_do, loader, strict=True):
                 for group in optimiser.param_groups:
-                    group["lr"] = learning_rate * schedule(step, steps)
+                    group["lr"] = learning_rate * schedule(step, to_do)
                 images = pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
-                history.losses.append(_step(net, optimiser, images, labels))
+                loss = _loss(fast, images, labels, net.seen + len(images))
+                rescue.note(value := loss.item())
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+                net.seen += len(images)
+                history.losses.append(value)
                 epoch, batch = divmod(step + 1, batches.per_epoch)
-                bar.set_postfix(epochs=epoch, loss=f"{history.losses[-1]:.2f}", refresh=False)
+                bar.set_postfix(epochs=epoch, loss=f"{value:.2f}", refresh=False)
                 bar.update()
-                if checkpoint is not None and batch == 0:
-                    net.save_weights(checkpoint)
+                if batch == 0 or step == to_do[-1]:
+                    rescue.check()
+                    if checkpoint is not None:
+                        net.save_weights(checkpoint)
+        except FloatingPointError:
+            rescue.go_back()
+            raise Diverged(history) from None
         except KeyboardInterrupt:
             history.interrupted = True
+            if not rescue.is_sound():
+                rescue.go_back()
             if checkpoint is not None:
                 net.save_weights(checkpoint)
     return history
@@ -105,29 +140,28 @@ def schedule(step: int, steps: range) -> float:
     return ramp * (1 + math.cos(math.pi * step / steps.stop)) / 2
 
 
-def _step(
-    net: Darknet, optimiser: torch.optim.Optimizer, images: Tensor, truths: list[Tensor]
-) -> float:
-    """Learn from one batch, and return its loss per image."""
+def _loss(net: Darknet, images: Tensor, truths: list[Tensor], seen: int) -> Tensor:
+    """The loss per image of one batch, over all heads."""
     half = images.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
     with torch.autocast("cuda", torch.bfloat16, enabled=half):
         maps = net(images)
-    seen = net.seen + len(images)
     losses = [
         head_loss(raw, truths, head, net.input_size, seen).total
         for raw, head in zip(maps, net.heads, strict=True)
     ]
-    loss = torch.stack(losses).sum() / len(images)
-    if not math.isfinite(value := loss.item()):
-        raise FloatingPointError(
-            f"The loss became {value} after {net.seen:,} images. Start again, or from the "
-            "checkpoint, with a learning rate a few times lower."
-        )
-    optimiser.zero_grad()
-    loss.backward()
-    optimiser.step()
-    net.seen = seen
-    return value
+    return torch.stack(losses).sum() / len(images)
+
+
+def _with_folded_norms(net: Darknet, freeze: int) -> Darknet:
+    """A faster twin that shares the layers that learn.
+
+    A frozen batch norm only scales and shifts, which the convolution before it can do for free.
+    """
+    twin = copy.deepcopy(net, memo={id(layer): layer for layer in [*net.layers][freeze:]})
+    for layer in [*twin.layers][:freeze]:
+        if isinstance(layer, Convolutional) and isinstance(layer.norm, nn.BatchNorm2d):
+            layer.conv, layer.norm = fuse_conv_bn_eval(layer.conv, layer.norm), nn.Identity()
+    return twin
 
 
 def _optimiser(net: Darknet, weight_decay: float) -> torch.optim.Optimizer:

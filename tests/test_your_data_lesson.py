@@ -1,0 +1,148 @@
+"""Lesson 16: answers as learners write them, and widgets that show true values."""
+
+import datetime
+import io
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+
+import yolo_lesson as yl
+from yolo_lesson.adapting import box_sizes
+from yolo_lesson.course.practice import practice_folder
+from yolo_lesson.course.views import adapting, kmeans, own_photos
+
+CAT = yl.IMAGES / "cat.jpg"
+
+
+def labels(boxes, size, half=0.5, divide=lambda h, w: (w, h)):
+    across, down = divide(*size)
+    return [
+        [(x + half * w) / across, (y + half * h) / down, w / across, h / down]
+        for x, y, w, h in boxes.tolist()
+    ]
+
+
+def one_hot_round(sizes, anchors, lonely=lambda anchors: anchors):
+    members = torch.eye(len(anchors))[yl.shape_iou(sizes[:, None], anchors).argmax(1)].T
+    counts = members.sum(1, keepdim=True)
+    return torch.where(counts > 0, members @ sizes / counts, lonely(anchors))
+
+
+def plain_round(sizes, anchors, closeness=yl.shape_iou, centre=np.mean):
+    groups = [[] for _ in anchors]
+    for size in sizes:
+        groups[np.argmax([closeness(size, anchor) for anchor in anchors])].append(size.tolist())
+    return [centre(group, axis=0) for group in groups if group]
+
+
+def by_view(A, C, keep, first=5):
+    table = torch.arange(A * (5 + C)).view(A, -1)
+    return torch.cat([table[:, :5], table[:, first:][:, keep]], dim=1).flatten()
+
+
+ANSWERS = [
+    ("coco_to_yolo", labels, None),
+    ("coco_to_yolo", lambda b, s: labels(b, s, half=0), "corner for the centre"),
+    ("coco_to_yolo", lambda b, s: labels(b, s[::-1]), "photo size read as (w, h)"),
+    ("coco_to_yolo", lambda b, s: labels(b, (1, 1)), "labels left in pixels"),
+    ("coco_to_yolo", lambda b, s: labels(b, [max(s)] * 2), "labels divided by one side"),
+    (
+        "coco_to_yolo",
+        lambda b, s: yl.to_centred(b) / torch.tensor(s[::-1] * 2),
+        "size read as a corner",
+    ),
+    ("kmeans_round", one_hot_round, None),
+    ("kmeans_round", plain_round, "anchor without boxes lost"),
+    (
+        "kmeans_round",
+        lambda s, a: one_hot_round(s, a, torch.zeros_like),
+        "anchor without boxes lost",
+    ),
+    (
+        "kmeans_round",
+        lambda s, a: plain_round(s, a, lambda x, y: -(x - y).square().sum()),
+        "anchor chosen by distance",
+    ),
+    (
+        "kmeans_round",
+        lambda s, a: plain_round(s, a, centre=np.median),
+        "anchor moved to the median",
+    ),
+    ("kept_filters", by_view, None),
+    ("kept_filters", lambda A, C, keep: by_view(A, C, keep, 0), "class number used as an entry"),
+    ("kept_filters", lambda A, C, keep: by_view(A, C, keep, 4), "classes start at entry 4"),
+    (
+        "kept_filters",
+        lambda A, C, keep: [
+            i for i in range(A * (5 + C)) if i % (5 + C) - 5 in [*range(-5, 0), *keep]
+        ],
+        "kept classes in their old order",
+    ),
+]
+
+
+@pytest.mark.parametrize(("exercise", "answer", "mistake"), ANSWERS)
+def test_an_answer_gets_its_verdict(exercise, answer, mistake):
+    report = yl.check(exercise, answer)
+    assert report.passed == (mistake is None), report.message
+    assert [found.name for found in report.mistakes] == ([mistake] if mistake else [])
+
+
+@pytest.fixture(scope="module")
+def splits():
+    return yl.read_splits(practice_folder(30, 5))
+
+
+def upload(explorer, name, content):
+    file = dict(name=name, type="", size=len(content), content=memoryview(content))
+    explorer.controls["upload"].value = [file | dict(last_modified=datetime.datetime.now())]
+    return explorer.scene
+
+
+def test_uploads_good_and_bad():
+    detector = yl.load()
+    explorer = own_photos.photo_explorer(detector, {"cows": yl.IMAGES / "cows.jpg"})
+    cows, found = explorer.picture.svg, detector(CAT)
+    for content in (b"", b"<html>", CAT.read_bytes()[:3000]):
+        scene = upload(explorer, "<my>.jpg", content)
+        assert scene.alt.startswith("<my>.jpg: ") and "0x" not in scene.alt
+        assert scene.height == own_photos.HEIGHT
+    explorer.set(photo="cows")
+    assert explorer.picture.svg == cows
+    svg = upload(explorer, "<my>.jpg", CAT.read_bytes()).svg()
+    corners = "".join(f"{value:5.0f}" for value in found.boxes[0])
+    assert f">{len(found)} found<" in svg and f"{found.scores[0]:.2f}{corners}<" in svg
+    explorer.set(threshold=1)
+    assert ">0 found<" in explorer.picture.svg
+    Image.new("LA", (900, 1)).save(line := io.BytesIO(), "PNG")
+    assert "900 wide and 1 high" in upload(explorer, "line.png", line.getvalue()).svg()
+
+
+def test_labels_are_listed_and_counted(splits):
+    training, validation = splits
+    (explorer := own_photos.label_explorer(training)).set(photo=7)
+    for _, cx, cy, w, h in training.labels[7].tolist():
+        assert f"{cx:.3f}  {cy:.3f}  {w:.3f}  {h:.3f}<" in explorer.picture.svg
+    lines = "".join(p.read_text() for p in training.folder.parents[1].glob("labels/train/*"))
+    classes = [line[0] for line in lines.splitlines()]
+    svg = adapting.show_counts(training, validation).svg()
+    assert f"{len(classes)} objects in 30 photos" in svg
+    assert all(f">{classes.count(label)}<" in svg for label in "012")
+
+
+def test_kmeans_ends_at_the_packages_anchors(splits):
+    sizes = box_sizes(splits[0], 128)
+    explorer = kmeans.kmeans_explorer(sizes)
+    explorer.set(step=explorer.controls["step"].max, k=9, seed=3)
+    anchors = yl.fit_anchors(sizes, 9, seed=3)
+    fit = yl.shape_iou(sizes[:, None], anchors).amax(1).mean()
+    assert ">Done<" in explorer.picture.svg and f"IoU: {fit:.3f}" in explorer.picture.svg
+    assert all(f"{w:3.0f} × {h:3.0f}" in explorer.picture.svg for w, h in anchors)
+    assert "IoU: 1.000" in kmeans.kmeans_explorer(torch.ones(4, 2)).picture.svg
+
+
+def test_the_filter_picture_has_a_line_for_each_copy(splits):
+    old = yl.load()
+    assert adapting.show_filters(old, yl.adapt(old, splits[0])).svg().count("<polyline") == 3 * 5

@@ -1,0 +1,123 @@
+"""From a trained detector to one for new classes: a new cfg, and the old weights where they fit."""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .anchors import fit_anchors
+from .darknet.cfg import parse_cfg_text
+from .darknet.keys import FOLLOWED
+from .darknet.layers import Convolutional
+from .darknet.network import Darknet
+from .data import Dataset
+from .detect import Detector
+from .errors import FormatError
+from .head.layout import CLASSES
+from .head.settings import Head
+from .images import open_photo
+from .letterboxing import fitted_size
+from .saving import cfg_text
+from .sizes import Size, height_width
+
+SIDE = 288  # the input's longer side in pixels: small, so that a CPU can train on it
+CELLS = 8  # a box that is more cells across than this belongs to a coarser grid
+SAMPLE = 500  # photos that are opened to measure their boxes
+
+
+def adapt(detector: Detector, data: Dataset, input_size: Size | None = None) -> Detector:
+    """A new detector for the classes and box sizes of `data`, ready for `fine_tune`.
+
+    Its input is shaped like the photos, unless you give a size. `detector` stays as it is.
+    """
+    old = detector.net
+    stride = max(round(old.input_size[0] / step.shape.height) for step in old.steps)
+    size = choose_input_size(data, stride) if input_size is None else height_width(input_size)
+    cfg = derive_cfg(old, len(data.names), size, box_sizes(data, size))
+    new = Detector(Darknet(parse_cfg_text(cfg, "the adapted cfg")).eval(), data.names)
+    carry_weights(detector, new)
+    return new
+
+
+def choose_input_size(data: Dataset, stride: int = 32) -> tuple[int, int]:
+    """An input that a typical photo fills, so that little work is spent on grey margins."""
+    photos = map(open_photo, data.photos[:: math.ceil(len(data) / 25)])  # a few are enough
+    heights, widths = zip(*(fitted_size(photo.size[::-1], SIDE) for photo in photos), strict=True)
+    h, w = (math.ceil(statistics.median(sides) / stride) * stride for sides in (heights, widths))
+    return h, w
+
+
+def box_sizes(data: Dataset, input_size: Size) -> Tensor:
+    """The (N, 2) sizes (w, h) of the labelled boxes, in the pixels of the letterboxed input."""
+    labelled = [pair for pair in zip(data.photos, data.labels, strict=True) if len(pair[1])]
+    if not labelled:
+        raise FormatError.at(data.folder, "the label files are empty: there is nothing to learn.")
+    sizes = []
+    for photo, labels in labelled[:: math.ceil(len(labelled) / SAMPLE)]:
+        h, w = fitted_size(open_photo(photo).size[::-1], input_size)
+        sizes.append(labels[:, 3:] * torch.tensor([w, h]))
+    return torch.cat(sizes)
+
+
+def derive_cfg(net: Darknet, classes: int, input_size: tuple[int, int], sizes: Tensor) -> str:
+    """The network's cfg with another input, other classes, and anchors fitted to (N, 2) sizes."""
+    # The keys that we do not follow, such as `max_batches`, were chosen for the old data.
+    blocks = [
+        {key: value for key, value in b.items() if key in ["type", *FOLLOWED[b["type"]].split()]}
+        for b in net.blocks
+    ]
+    first, *layers = blocks
+    first.update(height=str(input_size[0]), width=str(input_size[1]), batch="1", subdivisions="1")
+    strides = [net.input_size[0] / net.steps[index].shape.height for index in net.head_layers]
+    anchors = anchors_by_head(net.heads, strides, sizes).flatten().tolist()
+    for index, head in zip(net.head_layers, net.heads, strict=True):
+        if layers[index - 1]["type"] != "convolutional":
+            raise net.steps[index].block.error("to get new classes, a head must follow a [conv].")
+        layers[index - 1]["filters"] = str(len(head.mask) * (5 + classes))
+        layers[index]["classes"] = str(classes)
+        layers[index]["anchors"] = ",".join(f"{side:g}" for side in anchors)
+    return cfg_text(blocks)
+
+
+def anchors_by_head(heads: Sequence[Head], strides: Sequence[float], sizes: Tensor) -> Tensor:
+    """The cfg's list of anchors, with each head's own fitted to the boxes that suit its grid.
+
+    A box suits the finest grid on which it is at most `CELLS` cells across. One k-means over all
+    boxes would hand small objects to the coarse grid, which places them badly. A head with fewer
+    different boxes than anchors keeps its old anchors.
+    """
+    anchors = torch.tensor(heads[0].all_anchors)
+    sides = sizes.prod(1).sqrt()
+    for head, stride in zip(heads, strides, strict=True):
+        low = max((CELLS * finer for finer in strides if finer < stride), default=0)
+        high = CELLS * stride if stride < max(strides) else math.inf
+        own = sizes[(low < sides) & (sides <= high)]
+        if len(own.round().unique(dim=0)) >= len(head.mask):
+            pixels = fit_anchors(own, len(head.mask)).round().clamp(min=1)
+            anchors[list(head.mask)] = pixels / stride if head.kind == "region" else pixels
+    return anchors
+
+
+@torch.no_grad()
+def carry_weights(old: Detector, new: Detector) -> None:
+    """Copy every convolution. In those before a head, only the new classes start afresh."""
+    for index, (source, target) in enumerate(zip(old.net.layers, new.net.layers, strict=True)):
+        if not (isinstance(source, Convolutional) and isinstance(target, Convolutional)):
+            continue
+        for name, tensor in source.stored().items():
+            if index + 1 in old.net.head_layers:
+                blank = {"bias": -math.log(len(new.names)), "scale": 1, "variance": 1}.get(name, 0)
+                tensor = _change_classes(tensor, old.names, new.names, blank)
+            target.stored()[name].copy_(tensor)
+
+
+def _change_classes(
+    filters: Tensor, old: Sequence[str], new: Sequence[str], blank: float
+) -> Tensor:
+    """(A*(5+C), ...) filters for other classes. Box, objectness and known names keep theirs."""
+    slots = filters.unflatten(0, (-1, 5 + len(old)))  # (A, 5+C, ...)
+    known = dict(zip(old, slots[:, CLASSES].unbind(1), strict=True))
+    classes = [known.get(name, torch.full_like(slots[:, 0], blank)) for name in new]
+    return torch.cat([slots[:, :5], torch.stack(classes, dim=1)], dim=1).flatten(0, 1)

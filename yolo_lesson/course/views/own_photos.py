@@ -1,0 +1,142 @@
+"""Lesson 16: a learner's photos, with what a detector finds in them or what their labels say."""
+
+import io
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import ipywidgets as widgets
+from PIL import Image
+
+from ...boxes import to_corners
+from ...data import Dataset
+from ...detect import Detector
+from ...draw import class_colour
+from ...errors import FormatError
+from ...images import Picture, as_image, open_photo, to_pil
+from ...letterboxing import fitted_size
+from ..kit import Explorer, Scene, choice, embed, palette, slider
+from .panels import sample_photos
+
+HEIGHT, AREA = 340, (332, 444)  # of the picture, and of the photo's place in it
+LEFT, LINES = 466, 11  # where the list beside the photo starts, and how long it can be
+LOWEST = 0.05  # the threshold slider's lower end
+
+
+class Thumbnail(NamedTuple):
+    """A photo, ready to draw."""
+
+    picture: str
+    size: tuple[int, int]  # of the whole photo
+
+    @classmethod
+    def of(cls, photo: Image.Image) -> "Thumbnail":
+        """Fit a photo to its place."""
+        size = photo.height, photo.width
+        return cls(embed(as_image(photo.resize(fitted_size(size, AREA)[::-1]))), size)
+
+    def frame(self, scene: Scene) -> Scene:
+        """Draw it. The frame counts in the pixels of the whole photo."""
+        (h, w), (height, width) = fitted_size(self.size, AREA), self.size
+        scene.rect(4, 4, *AREA[::-1], palette.PANEL)
+        x, y = 4 + (AREA[1] - w) / 2, 4 + (AREA[0] - h) / 2
+        frame = scene.frame(x, y, w, h, units=(width, height))
+        frame.image(self.picture, 0, 0, width, height)
+        return frame
+
+
+class Upload(io.BytesIO):
+    """An uploaded file. Error messages call it by its name."""
+
+    def __init__(self, name: str, content: bytes) -> None:
+        super().__init__(content)
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+Found = list[tuple[list[float], float, int]]  # corners, score and class, best first
+
+
+def photo_explorer(detector: Detector, photos: Mapping[str, Picture] | None = None) -> Explorer:
+    """Choose or upload a photo, and see what the detector finds."""
+
+    def detect(photo: Picture) -> tuple[Thumbnail, Found]:
+        found = detector(photo, LOWEST)
+        rows = zip(found.boxes.tolist(), found.scores.tolist(), found.classes.tolist(), strict=True)
+        return Thumbnail.of(to_pil(found.image)), list(rows)
+
+    results = {name: detect(photo) for name, photo in (photos or sample_photos()).items()}
+    faults: dict[str, str] = {}
+    controls = {
+        "photo": choice("photo", [*results]),
+        "upload": widgets.FileUpload(accept="image/*", description="Upload"),
+        "threshold": slider("threshold", 0.25, LOWEST, 1, 0.05),
+    }
+    controls["photo"].layout.width = "244px"  # whatever the length of a file's name
+
+    def receive(control: str, old: Any) -> None:
+        """Add an upload to the menu, and choose it."""
+        for file in controls["upload"].value if control == "upload" else ():
+            name = file["name"]
+            try:
+                results[name] = detect(open_photo(Upload(name, file["content"])))
+                faults.pop(name, None)
+            except FormatError as error:
+                faults[name] = str(error)
+            controls["photo"].options = [*results | faults]
+            controls["photo"].value = name
+
+    def draw(photo: str, upload: object, threshold: float) -> Scene:
+        if photo in faults:
+            raise FormatError(faults[photo])  # the Explorer shows it in the picture's place
+        thumbnail, found = results[photo]
+        return _detections(thumbnail, [row for row in found if row[1] > threshold], detector.names)
+
+    return Explorer(draw, controls, receive)
+
+
+def _detections(thumbnail: Thumbnail, found: Found, names: list[str]) -> Scene:
+    scene = Scene(HEIGHT, "A photo with the detector's boxes, beside a list of them")
+    frame = thumbnail.frame(scene)
+    for rank, (corners, _, label) in reversed([*enumerate(found)]):
+        frame.box(corners, class_colour(label), names[label] if rank < LINES else "")
+    height, width = thumbnail.size
+    scene.title(LEFT, 14, f"{len(found)} found", f"in a photo {width} wide and {height} high")
+    rows = [
+        (label, f"{names[label]:11.11} {score:5.2f}" + "".join(f"{v:5.0f}" for v in corners))
+        for corners, score, label in found
+    ]
+    _draw_list(scene, f"{'class':11} score   x1   y1   x2   y2", rows)
+    return scene
+
+
+def label_explorer(data: Dataset) -> Explorer:
+    """Leaf through a data set: each photo with its labels drawn, beside their numbers."""
+    thumbnail = lru_cache(maxsize=64)(lambda index: Thumbnail.of(open_photo(data.photos[index])))
+
+    def draw(photo: int) -> Scene:
+        scene = Scene(HEIGHT, "A photo with its labels drawn, beside the lines of its label file")
+        frame, (height, width) = thumbnail(photo).frame(scene), thumbnail(photo).size
+        labels, rows = data.labels[photo], []
+        corners = to_corners(labels[:, 1:]) * labels.new_tensor([width, height] * 2)
+        for (number, *box), place in zip(labels.tolist(), corners.tolist(), strict=True):
+            label = int(number)
+            frame.box(place, class_colour(label), data.names[label])
+            rows.append((label, f"{label:5}" + "".join(f"{v:7.3f}" for v in box)))
+        scene.title(LEFT, 14, data.photos[photo].name[-30:], f"{width} wide and {height} high")
+        _draw_list(scene, "class     cx     cy      w      h", rows)
+        return scene
+
+    return Explorer(draw, {"photo": slider("photo", 0, 0, len(data) - 1)})
+
+
+def _draw_list(scene: Scene, heading: str, rows: list[tuple[int, str]]) -> None:
+    """Lines of text, each after its class's colour."""
+    scene.text(LEFT + 18, 62, heading, 12, palette.MUTED, mono=True)
+    for i, (label, text) in enumerate(rows[:LINES]):
+        scene.rect(LEFT, 78 + 22 * i, 12, 12, class_colour(label))
+        scene.text(LEFT + 18, 84 + 22 * i, text, 12, mono=True)
+    if len(rows) > LINES:
+        scene.text(LEFT + 18, 84 + 22 * LINES, f"and {len(rows) - LINES} more", 12, palette.MUTED)
