@@ -86,7 +86,10 @@ RIGHT = [
 ]
 
 WRONG = [
-    ("raw_to_box", boxes(lambda t, c, s: c * s + t.sigmoid()), ["stride on the cell only"]),
+    ("raw_to_box", boxes(lambda t, c, s: c * s + t.sigmoid()),
+     ["stride on one part of the centre"]),
+    ("raw_to_box", boxes(lambda t, c, s: c + t.sigmoid() * s),
+     ["stride on one part of the centre"]),
     ("raw_to_box", boxes(lambda t, c, s: (c + t) * s), ["no sigmoid on x and y"]),
     ("raw_to_box", boxes(lambda t, c, s: c + t.sigmoid()), ["no stride on x and y"]),
     ("raw_to_box", boxes(lambda t, c, s: (c + 0.5 + t.sigmoid()) * s),
@@ -120,7 +123,7 @@ WRONG = [
      ["cells counted for rows"]),
     ("locate_row", searched(unravel, "left"), ["a head one row too long"]),
     ("locate_row", searched(lambda n, H, W, A: (n // A // H, n // A % H, n % A)),
-     ["cell number divided by H"]),
+     ["H for the length of a grid row"]),
     ("locate_row", searched(lambda n, H, W, A: (n // W % H, n % W, n // (H * W))),
      ["rows ordered by anchor"]),
     ("locate_row", searched(lambda n, H, W, A: (n // A % W, n // A // W, n % A)),
@@ -182,8 +185,9 @@ def test_every_cow_can_be_hit_from_every_anchor_but_only_in_its_own_cell():
 def test_pointing_in_the_close_up_chooses_the_cell_under_the_pointer():
     game = box_game.game(yl.load(), PHOTO, COWS)
     game.set(target=1, anchor=(2, 0), col=0, row=0)
-    game.point(4 + box_game.PHOTO / 2, box_game.TOP + box_game.PHOTO / 2)  # the cow's centre
-    assert (game.values["col"], game.values["row"]) == (17, 18)
+    # The cow's centre, in cell (14, 14), is in the middle. 50 more on the screen are 3 cells.
+    game.point(4 + box_game.PHOTO / 2 + 50, box_game.TOP + box_game.PHOTO / 2)
+    assert (game.values["col"], game.values["row"]) == (17, 14)
 
 
 def test_the_game_decodes_as_any_detector_does(detector):

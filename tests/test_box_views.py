@@ -9,9 +9,10 @@ import torch
 from helpers import ROOT, assert_near
 
 import yolo_lesson as yl
+from yolo_lesson.course.kit import Scene
 from yolo_lesson.course.mistakes import boxes, head
 from yolo_lesson.course.views import filtering, find_the_bug, overlap
-from yolo_lesson.course.views.samples import run_on_photos
+from yolo_lesson.course.views.samples import draw_captions, run_on_photos
 from yolo_lesson.head.layout import to_slots
 
 PHOTO = yl.IMAGES / "cows.jpg"
@@ -140,3 +141,20 @@ def test_the_port_in_lesson_09_has_two_bugs_and_can_be_mended():
 
     assert set(check(code).mistakes) == {head.XY_SWAPPED, head.SOFTMAX}
     assert check(code.replace("gx, gy =", "gy, gx =").replace("softmax(-1)", "sigmoid()")).passed
+
+
+def test_a_caption_that_would_cover_a_better_one_is_left_out():
+    scene = Scene(200, "Three captions")
+    corners = [[50, 50, 90, 90], [60, 55, 99, 99], [60, 150, 99, 190]]
+    draw_captions(scene, scene.width, corners, ["best", "covering", "apart"], "yellow")
+    assert re.findall(">([a-z]+)</text>", scene.svg()) == ["best", "apart"]
+
+
+def test_what_lesson_08_says_about_the_trained_detector_and_the_cows():
+    cows = run_on_photos(yl.load(), {"cows": PHOTO})["cows"]
+    rows, classes = (cows.scores > 0.1).nonzero().unbind(1)
+    scores = cows.scores[rows, classes]
+    kept = yl.nms(yl.to_corners(cows.rows[rows, :4]), scores, classes, 0.45)
+    assert [cows.names[c] for c in classes[kept]] == ["cow", "cow", "cow", "horse"]
+    assert scores[kept[3]] < 0.25
+    assert (scores >= scores[kept[2]]).sum() > 3  # no threshold leaves one box on each cow

@@ -100,6 +100,7 @@ EXERCISES = [
         stages=[Stage(_slots)],
         wrong=[
             Wrong((head.NO_ANCHORS,), lambda t, c, a, s: raw_to_box(t, c, torch.ones_like(a), s)),
+            Wrong((bugs.STRIDE_ON_ONE_PART,), lambda t, c, a, s: raw_to_box(t, c / s, a, s)),
             *variants(
                 bugs.faulty_raw_to_box, head.XY_SWAPPED, head.NO_OFFSET, *head.CENTRES,
                 bugs.STRIDE_ON_ONE_PART, bugs.FROM_THE_MIDDLE, head.SIGMOID_ON_WH, head.NO_EXP,

@@ -85,7 +85,8 @@ def show_stretches(look: Look, sizes: Tensor, name: str = "object") -> Scene:
             frame.dot(*place, fill, 7)
         for n, (start, (x, y)) in enumerate(zip(at_best, at_sizes, strict=True)):
             frame.line([start, (x, y)], arrow=True)
-            frame.text(x - 0.3, y + 0.28, f"{name} {n}", 12)
+            beyond = 0.22 if y >= start[1] else -0.16  # on the side that the arrow points to
+            frame.text(x, y + beyond, f"{name} {n}", 12, align="middle")
     return scene
 
 

@@ -10,7 +10,7 @@ from ...head.layout import OBJECTNESS
 from ...letterboxing import fitted_size, unletterbox_boxes
 from ..kit import Explorer, Scene, choice, palette, slider, switch
 from ..mistakes import boxes as bugs
-from .samples import LIMIT, THRESHOLD, Candidates, Sample, Samples, best_candidates
+from .samples import LIMIT, THRESHOLD, Candidates, Sample, Samples, best_candidates, draw_captions
 
 SIDE, BESIDE, LINE = 380, 402, 21  # the photo's side, where the text starts, and one line's height
 MAX_DRAWN, QUEUE = 200, 32
@@ -38,8 +38,9 @@ def show_candidates(sample: Sample) -> Scene:
     boxes, captions = _detections(sample)
     frame = sample.photo_frame(scene, 396, 46, SIDE, 284)
     boxes = unletterbox_boxes(boxes, sample.photo_size, sample.size)
-    for box, caption in reversed([*zip(boxes.tolist(), captions, strict=True)]):
-        frame.box(box, palette.FOCUS, caption)
+    for box in boxes.tolist():
+        frame.box(box, palette.FOCUS)
+    draw_captions(frame, sample.photo_size[1], boxes.tolist(), captions, palette.FOCUS)
     return scene
 
 
@@ -148,7 +149,7 @@ def _nms_scene(
             scene.text(x + 5, y + 9.5, captions[i], 12, ink)
             scene.text(x + 179, y + 9.5, notes.get(i, "gone" * (fate == "gone")), 12, ink, "end")
             if width:
-                label = captions[i] * (fate == "best" or step > len(kept))
+                label = captions[i] * (fate == "best")
                 frame.box(boxes[i], colour, label, width, dashed=fate == "removed")
 
     if step == 0:
@@ -156,6 +157,8 @@ def _nms_scene(
             BESIDE, 14, f"The queue: {len(boxes)} candidates", "sorted by score, best first"
         )
     elif step > len(kept):
+        survivors, names = [boxes[i] for i in kept], [captions[i] for i in kept]
+        draw_captions(frame, sample.size[1], survivors, names, palette.SKY)
         scene.title(BESIDE, 14, "The queue is empty", f"{len(kept)} of {len(boxes)} were kept")
     else:
         note = f"✗ same class, and IoU with it above {limit:.2f}: removed"

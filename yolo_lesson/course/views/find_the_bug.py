@@ -14,7 +14,7 @@ from ...head.layout import CLASSES, OBJECTNESS, WH
 from ..checker.exercise import Mistake
 from ..kit import Explorer, Scene, choice, palette, slider
 from ..mistakes import boxes, head
-from .samples import LIMIT, THRESHOLD, Sample, Samples, best_candidates
+from .samples import LIMIT, THRESHOLD, Sample, Samples, best_candidates, draw_captions
 
 MAX_CANDIDATES = 200  # a bug can let 200,000 through; only the best go into NMS
 MAX_DRAWN, MAX_CAPTIONS = 40, 5
@@ -80,13 +80,16 @@ def _draw_outcome(frame: Scene, outcome: Outcome, captions: int) -> None:
     A centre beyond the photo gets a white dot on the nearest border.
     """
     height, width = outcome.photo_size
-    for i, (x1, y1, x2, y2) in reversed([*enumerate(outcome.boxes[:MAX_DRAWN])]):
-        frame.box((x1, y1, x2, y2), palette.FOCUS, outcome.captions[i] * (i < captions), 1.8)
+    drawn = outcome.boxes[:MAX_DRAWN]
+    for box in drawn:
+        frame.box(box, palette.FOCUS, width=1.8)
+    for x1, y1, x2, y2 in drawn:
         x, y = (x1 + x2) / 2, (y1 + y2) / 2
         if 0 <= x <= width and 0 <= y <= height:
             frame.dot(x, y, palette.RED, 3, palette.PAPER)
         else:
             frame.dot(min(max(x, 8), width - 8), min(max(y, 8), height - 8), palette.PAPER, 3.5)
+    draw_captions(frame, width, drawn, outcome.captions[:captions], palette.FOCUS)
 
 
 def show_symptoms(sample: Sample, *bugs: Mistake) -> Scene:
@@ -99,7 +102,7 @@ def show_symptoms(sample: Sample, *bugs: Mistake) -> Scene:
     return scene
 
 
-def show_patient(sample: Sample, bug: Mistake) -> Scene:
+def show_patient(sample: Sample, bug: Mistake = head.XY_SWAPPED) -> Scene:
     """The healthy detector beside one with a bug, which is not named."""
     scene = Scene(320, "The boxes of a healthy detector, and of one with a bug")
     for x, title, bugs in ((4, "Your detector", ()), (396, "Your friend's port", (bug,))):

@@ -29,8 +29,10 @@ def _paper(alt: str) -> tuple[Scene, Scene]:
 def show_boxes(boxes: Tensor, captions: Sequence[str]) -> Scene:
     """Up to four corner boxes, each with its index and a caption."""
     scene, frame = _paper(f"Boxes on squared paper: {'; '.join(captions)}")
+    for box, colour in zip(boxes.tolist(), COLOURS, strict=False):
+        frame.box(box, colour)
     for i, (box, caption) in enumerate(zip(boxes.tolist(), captions, strict=True)):
-        frame.box(box, COLOURS[i], str(i))
+        frame.box(box, COLOURS[i], str(i), opacity=0)  # only the index, on top of all the lines
         scene.rect(BESIDE, 40 + 56 * i, 14, 14, COLOURS[i])
         corners = ", ".join(f"{value:g}" for value in box)
         scene.title(BESIDE + 24, 47 + 56 * i, f"box {i}: {caption}", f"corners {corners}")

@@ -83,7 +83,8 @@ def _scene(table: Table, index: int) -> Scene:
     scene.text(6, 10, f"The table: {counts} = {len(table.rows):,} rows", 12, palette.MUTED)
     bar = draw_bar(scene, 22, 28, table.shapes)
     for colour, width in ((palette.INK, 6), (palette.FOCUS, 4)):
-        bar.line([(index + 0.5, 0), (index + 0.5, 1)], colour, width)
+        for top in (0, 0.72):  # two ticks, which leave the head's name readable
+            bar.line([(index + 0.5, top), (index + 0.5, top + 0.28)], colour, width)
     bar.on_point(0, 0, len(table.rows), 1, lambda x, y: {"index": int(x)})
     _draw_photo(scene, table, index)
     _draw_sums(scene, table, index)

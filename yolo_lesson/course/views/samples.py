@@ -1,6 +1,6 @@
 """Lessons 08 and 09: a detector's rows for each photo, kept for the widgets."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -13,6 +13,7 @@ from ...head.layout import BOX, CLASSES, OBJECTNESS
 from ...images import Picture
 from ...letterboxing import fitted_size
 from ..kit import Look, Scene, embed
+from ..kit.scene import LETTER
 from .panels import sample_photos
 
 THRESHOLD, LIMIT = 0.25, 0.45  # the detector's defaults, for the score and for NMS
@@ -59,6 +60,27 @@ class Sample(Look):
         """Names with scores, such as `cow 0.93`."""
         pairs = zip(classes.tolist(), scores.tolist(), strict=True)
         return [f"{self.names[label]} {score:.2f}" for label, score in pairs]
+
+
+def draw_captions(
+    frame: Scene, across: float, boxes: Sequence[Sequence[float]], captions: Sequence[str],
+    colour: str,
+) -> None:  # fmt: skip
+    """Caption boxes that are drawn already, best first, on a frame that is `across` units wide.
+
+    So no box crosses a caption. A caption that would cover an earlier one is left out.
+    """
+    zoom = frame.width / across
+    taken: list[tuple[float, float, float]] = []  # left, right and bottom, on the screen
+    for box, caption in zip(boxes, captions, strict=False):
+        width = len(caption) * 12 * LETTER + 8
+        x = max(0, min(box[0] * zoom, frame.width - width))
+        y = max(17, min(box[1] * zoom, frame.height))
+        if not any(
+            x < right and left < x + width and abs(y - at) < 15 for left, right, at in taken
+        ):
+            taken.append((x, x + width, y))
+            frame.box(box, colour, caption, opacity=0)
 
 
 Samples = Mapping[str, Sample]
