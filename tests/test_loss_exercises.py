@@ -132,6 +132,7 @@ WRONG = [
         [bugs.NO_HALF, bugs.SQUARED_CENTRE],
     ),
     ("yolo_loss", partial(port, reduction="mean"), [bugs.MEAN_FOR_SUM]),
+    ("yolo_loss", lambda raw, *rest: port(raw, *rest) / raw.numel(), [bugs.MEAN_FOR_SUM]),
     ("yolo_loss", partial(port, bce=after_sigmoid(BCE)), [bugs.SIGMOID_BEFORE_LOGITS]),
     (
         "yolo_loss",

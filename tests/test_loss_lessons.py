@@ -108,6 +108,15 @@ def test_a_tape_notes_every_write_and_its_line():
     assert tape.writes[0].code == "tape[-1] = 2.0"
 
 
+def test_the_made_up_layer_fits_the_cows_as_lesson_12_says():
+    loss = yl.head_loss(region_loss.example_raw(), [COWS], HEAD, 1)
+    boxes = yl.decode(region_loss.example_raw(), HEAD, 1)[0, :, :4]
+    fits = yl.iou(yl.to_corners(boxes), yl.to_corners(COWS[:, 1:])).amax(1).view(3, 4, 2)
+    assert (fits > HEAD.ignore_thresh).nonzero().tolist() == [[0, 1, 0], [1, 2, 0], [2, 2, 1]]
+    assert loss.delta[0, 4, 0, 3] < 0  # `rescore` pushes the right far cow's objectness down
+    assert "Avg Recall: 0.333333" in loss.log_line
+
+
 def test_the_steps_come_in_darknets_order(run):
     names = [writes[0].function for _, writes in Trace.of(run(HEAD, 0)).steps()]
     assert names[:4] == ["no_object", "delta_region_box"] * 2

@@ -246,6 +246,14 @@ def test_the_label_widget_counts_the_true_roles(look, explorer, box, trained):
     assert re.findall(r"\d+ responsible, \d+ ignored", words(explorer)) == expected
 
 
+def test_the_left_far_cow_changes_its_anchor_where_lesson_11_says():
+    _, _, _, w, h = yl.read_labels(yl.IMAGES / "cows.txt")[1].tolist()
+    assert round(w * 416) == 75
+    sizes = torch.tensor([[width, round(h * 312)] for width in (75.0, 61.0, 60.0, 55.0)])
+    anchors = torch.tensor(yl.load().net.heads[0].all_anchors)
+    assert yl.shape_iou(sizes[:, None], anchors).argmax(1).tolist() == [2, 2, 0, 0]
+
+
 def test_a_collision_needs_the_same_cell_and_the_same_anchor(explorer):
     explorer.set(both=True)
     assert "Collision!" in words(explorer)

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..checker.exercise import Case, Dice, Exercise, Stage, variants
+from ..checker.exercise import Case, Dice, Exercise, Stage, makes, variants
 from ..mistakes import assignment, loss_code
 from ..mistakes import loss as bugs
 
@@ -35,6 +35,11 @@ def yolo_loss(
     box = (2 - sizes.prod(dim=1)) * (entropy[:, :2] + squared[:, 2:4]).sum(dim=1)  # (S,)
     objectness = entropy[responsible | ~ignored, 4]
     return box[responsible].sum() + objectness.sum() + entropy[responsible, 5:].sum()
+
+
+@makes(bugs.MEAN_FOR_SUM)
+def _mean_of_all_entries(raw: Tensor, *others: Tensor) -> Tensor:
+    return yolo_loss(raw, *others) / raw.numel()
 
 
 def _slots_case(dice: Dice, objects: bool = True, extreme: bool = False) -> Case:
@@ -108,16 +113,19 @@ EXERCISES = [
             *_WITH_AND_WITHOUT_OBJECTS,
             Stage(partial(_slots_case, extreme=True), otherwise=bugs.UNSAFE_LOGARITHM),
         ],
-        wrong=variants(
-            loss_code.faulty_yolo_loss,
-            bugs.NO_HALF,
-            bugs.SQUARED_ERROR,
-            bugs.SQUARED_CENTRE,
-            bugs.SIGMOID_BEFORE_LOGITS,
-            bugs.COST_AS_LOSS,
-            bugs.NAN_WITHOUT_OBJECTS,  # first: without objects, a mean gives NaN too
-            bugs.MEAN_FOR_SUM,
-            *_OF_TARGETS_AND_WEIGHTS,
-        ),
+        wrong=[
+            _mean_of_all_entries,
+            *variants(
+                loss_code.faulty_yolo_loss,
+                bugs.NO_HALF,
+                bugs.SQUARED_ERROR,
+                bugs.SQUARED_CENTRE,
+                bugs.SIGMOID_BEFORE_LOGITS,
+                bugs.COST_AS_LOSS,
+                bugs.NAN_WITHOUT_OBJECTS,  # first: without objects, a mean gives NaN too
+                bugs.MEAN_FOR_SUM,
+                *_OF_TARGETS_AND_WEIGHTS,
+            ),
+        ],
     ),
 ]

@@ -121,7 +121,7 @@ CLASSES_EVERYWHERE = Mistake(
 MEAN_FOR_SUM = Mistake(
     "mean for sum",
     "Errors are averaged, as PyTorch's losses do by default, but Darknet adds them up. A mean "
-    "changes the balance of the terms, and is NaN on an image with no object.",
+    "changes the balance of the terms, and can be NaN on an image with no object.",
     13,
 )
 NAN_WITHOUT_OBJECTS = Mistake(

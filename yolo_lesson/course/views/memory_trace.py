@@ -51,7 +51,7 @@ def show_scattered(look: Look) -> Scene:
     array.image(embed_map(lines, low, high, "gray"), 0, 0, LINE, len(lines))
     for entry in range(entries):
         y, x = divmod(entry_index(look.heads[0], (H, W), 0, a, entry, row, col), LINE)
-        array.dot(x + 0.5, y + 0.5, palette.FOCUS)
+        scene.dot(228 + 548 * (x + 0.5) / LINE, 48 + 208 * (y + 0.5) / len(lines), palette.FOCUS)
     return scene
 
 

@@ -46,10 +46,10 @@ def example_raw() -> Tensor:
     slots = torch.tensor([round(dice.uniform(-0.7, 0.7), 1) for _ in range(ROWS * COLS * 16)])
     slots = slots.view(1, ROWS, COLS, 2, 8)
     slots[..., OBJECTNESS] -= 1.5
-    slots[0, 1, 2, 1, :5] = torch.tensor([0.6, 0.2, -0.1, 0.1, -0.8])  # right anchor, poor box
-    slots[0, 1, 2, 0, :5] = torch.tensor([-0.8, 1.4, 1.4, 1.1, 0.4])  # small anchor, good box
-    slots[0, 2, 2, 1, :5] = torch.tensor([-0.6, -1.6, 0.2, -0.1, 0.9])  # wrong cell, good box
-    slots[0, 0, 1, 0, :5] = torch.tensor([-0.4, 1.8, 0.1, -0.1, 0.2])  # on a far cow
+    slots[0, 1, 2, 1, :5] = torch.tensor([0.6, 0.2, -0.2, 0.1, -0.8])  # right anchor, poor box
+    slots[0, 1, 2, 0, :5] = torch.tensor([-1.2, 1.4, 1.5, 1.2, 0.4])  # small anchor, good box
+    slots[0, 2, 2, 1, :5] = torch.tensor([-1.2, -2.4, 0.4, -0.1, 0.9])  # wrong cell, good box
+    slots[0, 0, 1, 0, :5] = torch.tensor([-1.4, 0.8, 0.1, -0.2, 0.2])  # on a far cow
     return from_slots(slots).contiguous()
 
 

@@ -78,7 +78,7 @@ def show_pushes(look: Look, deltas: Sequence[Tensor], labels: Tensor) -> Scene:
     for i, (delta, head) in enumerate(zip(deltas, look.heads, strict=True)):
         pushes = to_slots(delta, head)[0, ..., OBJECTNESS]  # (H, W, A)
         strongest = pushes.gather(2, pushes.abs().argmax(2, keepdim=True))[..., 0]
-        note = f"from {pushes.min():+.2f} to {pushes.max():+.2f}"
+        note = f"from {pushes.min():+.2f} to {pushes.max():+.2f}".replace("-0.00", "0")
         scene.title(6 + i * (PANEL + GAP), 14, head_title(look, i), note)
         frame = look.frame(scene, 6 + i * (PANEL + GAP), 48, PANEL)
         colours = embed_map(strongest.sign() * strongest.abs().sqrt(), -1, 1, "RdBu")
