@@ -57,6 +57,8 @@ def means(table):
 ANSWERS = [
     ("mark_hits", matcher(), None),
     ("mark_hits", matcher(sort=False), bugs.MATCH_UNSORTED),
+    ("mark_hits", lambda o, s, *rest: matcher()(o, -s, *rest), bugs.WORST_CHOOSES_FIRST),
+    ("mark_hits", lambda *case: matcher()(*case[:4], case[4] + 1e-6), bugs.LIMIT_ITSELF_FAILS),
     ("mark_hits", matcher(by_class=False), bugs.MATCH_ACROSS_CLASSES),
     ("mark_hits", matcher(once=False), bugs.TRUTH_TAKEN_TWICE),
     ("mark_hits", matcher(voc=True), bugs.NO_SECOND_CHOICE),

@@ -46,7 +46,7 @@ def _scores(dice: Dice, count: int) -> Tensor:
 
 # Small scenes, best score first: IoUs, the detections' classes and the truths' classes.
 _SCENES = [
-    ([[0.7, 0.0], [0.9, 0.2], [0.1, 0.8]], [0, 0, 0], [0, 0]),  # two detections on one truth
+    ([[0.7, 0.0], [0.9, 0.2], [0.1, 0.5]], [0, 0, 0], [0, 0]),  # two on one truth; the limit itself
     ([[0.9, 0.1], [0.2, 0.3], [0.7, 0.8]], [1, 1, 0], [0, 1]),  # a good box of the wrong class
     ([[0.9, 0.1], [0.8, 0.7], [0.2, 0.9]], [1, 1, 1], [1, 1]),  # a second choice
     ([[0.7, 0.9], [0.8, 0.1], [0.1, 0.7]], [0, 0, 0], [0, 0]),  # two truths that both fit

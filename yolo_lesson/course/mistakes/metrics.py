@@ -22,6 +22,16 @@ MATCH_UNSORTED = Mistake(
     "The detections choose in the order given, but the best score must choose first.",
     15,
 )
+WORST_CHOOSES_FIRST = Mistake(
+    "worst score chooses first",
+    "The lowest score chooses first. `argsort` sorts upwards, unless you say `descending=True`.",
+    15,
+)
+LIMIT_ITSELF_FAILS = Mistake(
+    "the limit itself fails",
+    "An IoU that equals the limit gives no hit, but the rule says at least the limit: use `>=`.",
+    15,
+)
 NO_SECOND_CHOICE = Mistake(
     "no second choice",
     "A detection gives up when its best truth is taken. That is VOC's rule; by COCO's, it takes "
@@ -104,7 +114,7 @@ CLASSES_WEIGHTED = Mistake(
 # The switches of the four functions below.
 MATCHING = (
     TRUTH_TAKEN_TWICE, MATCH_ACROSS_CLASSES, MATCH_UNSORTED, NO_SECOND_CHOICE,
-    FIRST_TRUTH_THAT_FITS, HITS_LEFT_SORTED,
+    FIRST_TRUTH_THAT_FITS, HITS_LEFT_SORTED, WORST_CHOOSES_FIRST, LIMIT_ITSELF_FAILS,
 )  # fmt: skip
 COUNTING = (PRECISION_FOR_RECALL, RECALL_OF_THE_FOUND, DROPPED_STILL_COUNT, DROPPED_STILL_HIT)
 SUMMING = (DIPS_NOT_FILLED, DIPS_FILLED_FROM_THE_LEFT, RECALL_OF_THE_FOUND)
@@ -118,12 +128,15 @@ def faulty_hits(
     """Which of N unsorted detections are hits, from their (N, M) IoUs with the truths."""
     if MATCH_ACROSS_CLASSES not in bugs:
         overlaps = overlaps * (classes[:, None] == truth_classes)
-    order = torch.arange(len(scores)) if MATCH_UNSORTED in bugs else (-scores).argsort()
+    order = scores.argsort(descending=WORST_CHOOSES_FIRST not in bugs)
+    if MATCH_UNSORTED in bugs:
+        order = torch.arange(len(scores))
     hits, free = torch.zeros(len(scores), dtype=torch.bool), torch.ones(len(truth_classes))
     for i in order.tolist():
         offers = overlaps[i] if NO_SECOND_CHOICE in bugs else overlaps[i] * free
         j = ((offers >= limit).float() if FIRST_TRUTH_THAT_FITS in bugs else offers).argmax()
-        if offers[j] >= limit and free[j]:
+        fits = offers[j] > limit if LIMIT_ITSELF_FAILS in bugs else offers[j] >= limit
+        if fits and free[j]:
             hits[i], free[j] = True, float(TRUTH_TAKEN_TWICE in bugs)
     return hits[order] if HITS_LEFT_SORTED in bugs else hits
 

@@ -7,12 +7,14 @@ from IPython.display import display
 from matplotlib.ticker import MaxNLocator
 
 from ...darknet.network import Darknet
+from ...draw import LINE, CaptionPlaces
 from ...head.decode import decode
 from ..kit import Explorer, Scene, choice, embed, embed_map, palette, slider
 from ..snapshots import DRAWN, SHOWN, Decoder, Mark, Scenes, Snapshot, take_snapshot, truth_corners
 from .yolo_loss import Chart
 
 SIDE, GAP = 183, 12  # four scenes in a row
+CAPTION = 52  # the width of a class sign with its score
 SIGNS = "●■▲"  # the classes
 SNAPSHOTS = 40  # in one run
 LEGENDS = {
@@ -41,9 +43,10 @@ class Strip:
 
     def draw(self, scene: Scene, y: float, snapshot: Snapshot, show: str) -> None:
         """Draw the images with one side of a snapshot: `show` is a key of `LEGENDS`."""
+        zoom = SIDE / self.size[1]
         for i, frame in enumerate(self.frames(scene, y)):
             if show == "detections":
-                _draw_marks(frame, snapshot.detections[i][::-1])  # the best on top
+                _draw_marks(frame, snapshot.detections[i], zoom)
                 continue
             if show == "objectness":
                 heat = embed_map(snapshot.objectness[i], colours="inferno")
@@ -51,15 +54,20 @@ class Strip:
             for corners in self.truths[i]:
                 frame.box(corners, palette.TRUTH, width=1, dashed=True)
             if show == "responsible slots":
-                _draw_marks(frame, snapshot.responsible[i])
+                _draw_marks(frame, snapshot.responsible[i], zoom)
 
 
-def _draw_marks(frame: Scene, marks: Sequence[Mark]) -> None:
-    for mark in marks:
+def _draw_marks(frame: Scene, marks: Sequence[Mark], zoom: float) -> None:
+    """Boxes, the first on top. A caption moves down until it covers no other."""
+    for mark in reversed(marks):
         frame.box(mark.corners, palette.anchor(mark.anchor), width=2)
-    for mark in marks:  # the captions come last, so that no box crosses one
+    places = CaptionPlaces(SIDE)  # it counts on the screen, where a pixel is `zoom` wide
+    for mark in marks:
         caption = f"{SIGNS[mark.label]} {mark.score:.2f}"
-        frame.box(mark.corners, palette.anchor(mark.anchor), caption, opacity=0)
+        left, top = places.above(mark.corners[0] * zoom, mark.corners[1] * zoom, CAPTION)
+        x, y, w, h = (value / zoom for value in (left, top, CAPTION, LINE - 1))
+        frame.rect(x, y, w, h, palette.anchor(mark.anchor))
+        frame.text(x + w / 2, y + h / 2, caption, 12, align="middle")
 
 
 def show_scenes(scenes: Scenes) -> Scene:
