@@ -4,6 +4,7 @@ A figure is a `Scene`. A widget is a function from control values to a `Scene`, 
 """
 
 from . import palette
+from .chart import Chart
 from .controls import choice, slider, switch
 from .explorer import Explorer
 from .look import Look
@@ -12,6 +13,6 @@ from .scene import Scene
 from .source import show_source
 
 __all__ = [
-    "Explorer", "Look", "Scene", "choice", "embed", "embed_map", "palette", "show_source",
-    "slider", "switch",
+    "Chart", "Explorer", "Look", "Scene", "choice", "embed", "embed_map", "palette",
+    "show_source", "slider", "switch",
 ]  # fmt: skip

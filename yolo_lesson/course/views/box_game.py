@@ -75,13 +75,16 @@ class Shot:
         return f"{pixels / self.stride[i % 2]:.2f}" if in_cells else f"{pixels:.0f}"
 
 
-def game(detector: Detector, photo: Picture, labels: Tensor) -> Explorer:
-    """Choose a slot and its four raw numbers, so that its box meets one of the (N, 5) labels."""
+def game(detector: Detector, photo: Picture, labels: Tensor, noun: str = "cow") -> Explorer:
+    """Choose a slot and its four raw numbers, so that its box meets one of the (N, 5) labels.
+
+    `noun` names the labels in the menu: their class numbers need not be the detector's.
+    """
     if len(labels) == 0:
         raise ValueError("The game needs at least one label to aim at.")
     look = Look(detector, photo)
     targets = label_boxes(look, labels).tolist()
-    names = {f"{look.names[int(c)]} {i}": i for i, c in enumerate(labels[:, 0].tolist())}
+    names = {f"{noun} {i}": i for i in range(len(labels))}
     anchors = {
         f"head {i}, anchor {a}: {w:.0f} × {h:.0f}": (i, a)
         for i, grid in enumerate(look.grids)

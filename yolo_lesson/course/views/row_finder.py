@@ -80,7 +80,8 @@ def row_explorer(
 def _scene(table: Table, index: int) -> Scene:
     scene = Scene(TOP + PHOTO + 8, "One row of the table, with its head, cell, anchor and box")
     counts = " + ".join(f"{H * W * A:,}" for H, W, A in table.shapes)
-    scene.text(6, 10, f"The table: {counts} = {len(table.rows):,} rows", 12, palette.MUTED)
+    total = f" = {len(table.rows):,}" if len(table.shapes) > 1 else ""
+    scene.text(6, 10, f"The table: {counts}{total} rows", 12, palette.MUTED)
     bar = draw_bar(scene, 22, 28, table.shapes)
     for colour, width in ((palette.INK, 6), (palette.FOCUS, 4)):
         for top in (0, 0.72):  # two ticks, which leave the head's name readable

@@ -9,9 +9,8 @@ from matplotlib.ticker import MaxNLocator
 from ...darknet.network import Darknet
 from ...draw import LINE, CaptionPlaces
 from ...head.decode import decode
-from ..kit import Explorer, Scene, choice, embed, embed_map, palette, slider
+from ..kit import Chart, Explorer, Scene, choice, embed, embed_map, palette, slider
 from ..snapshots import DRAWN, SHOWN, Decoder, Mark, Scenes, Snapshot, take_snapshot, truth_corners
-from .yolo_loss import Chart
 
 SIDE, GAP = 183, 12  # four scenes in a row
 CAPTION = 52  # the width of a class sign with its score
