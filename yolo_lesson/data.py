@@ -8,11 +8,10 @@ from torch import Tensor
 
 from .errors import FormatError, located
 from .files import StrPath
-from .folders import find_names, label_files, photo_folder
+from .folders import PHOTO_SUFFIXES, find_names, find_photos, label_files, photo_folder
 from .images import read_image
 from .labels import read_labels
 
-PHOTO_SUFFIXES = {
     ".jpg",
     ".jpeg",
     ".png",
@@ -38,12 +37,7 @@ class Dataset(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
         self, folder: StrPath, split: str | None = None, names: list[str] | None = None
     ) -> None:
         self.folder = photo_folder(Path(folder), split)
-        self.photos = sorted(
-            path
-            for path in self.folder.rglob("*")
-            if path.suffix.lower() in PHOTO_SUFFIXES
-            and not any(part.startswith(".") for part in path.relative_to(self.folder).parts)
-        )
+        self.photos = find_photos(self.folder)
         if not self.photos:
             raise FormatError.at(
                 self.folder, f"no photos here ({', '.join(sorted(PHOTO_SUFFIXES))})."

@@ -1,5 +1,6 @@
 """Finding a data set's photos, labels and names. Upper and lower case count alike."""
 
+import os
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -8,6 +9,7 @@ from pathlib import Path
 from .errors import FormatError
 from .labels import read_names
 
+PHOTO_SUFFIXES = {
 PHOTO_FOLDER = "images|jpegimages"
 SPLIT_ENDING = r"(ing|id|idation)?\d*"  # training, valid, validation, val2017
 ANY_SPLIT = f"(train|val|test){SPLIT_ENDING}"
@@ -17,27 +19,46 @@ def photo_folder(root: Path, split: str | None) -> Path:
     """The folder with a split's photos. Without a split: `train` if there is one, or else all."""
     if not root.is_dir():
         raise FileNotFoundError(f"There is no folder {root}.")
-    photos = _child(root, PHOTO_FOLDER) or root
-    name = re.escape(split or "train")
-    for pattern in (name, name + SPLIT_ENDING):
-        if found := _child(photos, pattern) or _child(root, pattern):
-            return _child(found, PHOTO_FOLDER) or found
+    if found := find_split(root, split or "train"):
+        return found
     if split is not None:
         cause = f"no split called {split!r}: looked for images/{split} and {split}."
         raise FormatError.at(root, cause)
+    return _child(root, PHOTO_FOLDER) or root
+
+
+def find_split(root: Path, split: str) -> Path | None:
+    """The photo folder of a split: `images/val`, `val/images` or `val`."""
+    photos = _child(root, PHOTO_FOLDER) or root
+    for pattern in (re.escape(split), re.escape(split) + SPLIT_ENDING):
+        if found := _child(photos, pattern) or _child(root, pattern):
+            return _child(found, PHOTO_FOLDER) or found
+    return None
+
+
+def find_photos(folder: Path) -> list[Path]:
+    """The photos in a folder and below it, in order. Hidden files and folders are passed over."""
+    photos = []
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir(follow_symlinks=False):
+            photos += find_photos(folder / entry.name)
+        elif os.path.splitext(entry.name)[1].lower() in PHOTO_SUFFIXES:
+            photos.append(folder / entry.name)
     return photos
 
 
 def label_files(photos: Sequence[Path]) -> list[Path]:
     """Each photo's label file, beside it or under `labels`. It may not exist."""
-    listing = cache(lambda folder: {file.name.lower(): file for file in folder.glob("*")})
+    listing = cache(lambda folder: {name.lower(): name for name in _names_in(folder)})
     labels_for = cache(_label_folder)
     files = []
     for photo in photos:
         name, folders = f"{photo.stem}.txt", (photo.parent, labels_for(photo.parent))
-        exact = (folder / name for folder in folders if (folder / name).exists())
-        alike = (listing(folder).get(name.lower()) for folder in folders)
-        files.append(next(exact, None) or next(filter(None, alike), folders[1] / name))
+        folder = next((f for f in folders if name.lower() in listing(f)), folders[1])
+        file = folder / name
+        files.append(file if file.exists() else folder / listing(folder).get(name.lower(), name))
     return files
 
 
@@ -47,9 +68,9 @@ def find_names(photos: Path) -> list[str] | None:
     while _is(above, f"{PHOTO_FOLDER}|{ANY_SPLIT}") or _is(above.parent, PHOTO_FOLDER):
         folders += [above := above.parent, _label_folder(above)]
     for folder in folders:
-        for file in sorted(folder.glob("*")):
-            if _is(file, r"classes\.txt|[^.].*\.names"):
-                return read_names(file)
+        for name in _names_in(folder):
+            if re.fullmatch(r"classes\.txt|[^.].*\.names", name, re.IGNORECASE):
+                return read_names(folder / name)
     return None
 
 
@@ -67,7 +88,12 @@ def _label_folder(photos: Path) -> Path:
 
 
 def _child(folder: Path, pattern: str) -> Path | None:
-    return next((p for p in sorted(folder.glob("*")) if _is(p, pattern) and p.is_dir()), None)
+    names = filter(re.compile(pattern, re.IGNORECASE).fullmatch, _names_in(folder))
+    return next((folder / name for name in names if (folder / name).is_dir()), None)
+
+
+def _names_in(folder: Path) -> list[str]:
+    return sorted(os.listdir(folder)) if folder.is_dir() else []
 
 
 def _is(path: Path, pattern: str) -> bool:

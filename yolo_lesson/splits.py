@@ -8,6 +8,7 @@ from random import Random
 from .data import Dataset
 from .errors import FormatError
 from .files import StrPath
+from .folders import photo_folder
 
 HELD_BACK = 0.2  # the share of the photos that is kept for validation, if the folder keeps none
 
@@ -15,12 +16,11 @@ HELD_BACK = 0.2  # the share of the photos that is kept for validation, if the f
 def read_splits(folder: StrPath) -> tuple[Dataset, Dataset]:
     """A folder's training and validation photos. No photo is in both.
 
-    Without a split called `val` or `valid`, a fifth is held back, the same fifth each time.
+    Without a `val` split, a fifth is held back, the same fifth each time.
     """
     root, data = Path(folder), Dataset(folder)
-    splits = [n for n in ("val", "valid") if (root / n).is_dir() or (root / "images" / n).is_dir()]
-    if splits:
-        validation = Dataset(root, splits[0], data.names)
+    if _has_validation(root):
+        validation = Dataset(root, "val", data.names)
     else:
         count = max(1, round(HELD_BACK * len(data)))
         validation = _part(data, sorted(Random(0).sample(range(len(data)), count)))
@@ -29,6 +29,14 @@ def read_splits(folder: StrPath) -> tuple[Dataset, Dataset]:
     if len(training) == 0:
         raise FormatError.at(root, "validation takes every photo here. Add some to train on.")
     return training, validation
+
+
+def _has_validation(root: Path) -> bool:
+    try:
+        photo_folder(root, "val")
+    except FormatError:
+        return False
+    return True
 
 
 def _part(data: Dataset, indices: Sequence[int]) -> Dataset:
