@@ -144,6 +144,14 @@ def test_yolo_fastest_can_be_adapted(external, data):
     assert np.mean(losses[-10:]) < np.mean(losses[:10]) and "iou_loss" not in new.net.blocks[-1]
 
 
+def test_batch_norm_is_settled_on_the_plain_photos(tuned, data):
+    first = tuned.net.layers[0]
+    maps = first.conv(torch.stack([yl.letterbox(data[i][0], (64, 96)) for i in range(len(data))]))
+    assert_near(first.norm.running_mean, maps.mean((0, 2, 3)), 1e-4)
+    assert_near(first.norm.running_var / maps.var((0, 2, 3)), torch.ones(8), 0.1)
+    assert first.norm.momentum == 0.1 and not any(m.training for m in tuned.net.modules())
+
+
 def test_the_saved_files_give_the_same_boxes(tuned, data, tmp_path):
     state = {name: tensor.clone() for name, tensor in tuned.net.state_dict().items()}
     cfg, weights, names = yl.save(tuned, tmp_path / "new/v1.2")

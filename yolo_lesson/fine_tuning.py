@@ -1,22 +1,37 @@
 """Training a detector that has been trained before: `train`, with settings that suit a CPU."""
 
+from random import Random
 from typing import Any
+
+import torch
+from torch import nn
 
 from .augment import Augment
 from .darknet.network import Darknet
 from .data import Dataset
 from .detect import Detector
+from .letterboxing import letterbox
 from .training import History, train
 
 STEPS = 1200
 MILD = Augment(scale=0.15, stretch=0.05, shift=0.08, colour=0.15)
+SETTLING_PHOTOS = 96
 
 
 def fine_tune(detector: Detector, data: Dataset, steps: int = STEPS, **options: Any) -> History:
     """Train a detector from `adapt` in place, for `steps` batches. `options` are `train`'s."""
     net = detector.net
-    usual = dict(batch_size=4, learning_rate=8e-3, augment=MILD, freeze=early_layers(net))
-    return train(net, data, steps=steps, **(usual | options))
+    usual: dict[str, Any] = dict(
+        batch_size=4, learning_rate=8e-3, augment=MILD, freeze=early_layers(net)
+    )
+    options = usual | options
+    history = train(net, data, steps=steps, **options)
+    try:
+        if not history.interrupted:
+            settle_norms(net, data, options["freeze"])
+    except KeyboardInterrupt:
+        history.interrupted = True
+    return history
 
 
 def early_layers(net: Darknet) -> int:
@@ -25,3 +40,24 @@ def early_layers(net: Darknet) -> int:
     They find edges and textures, which suit any photo, and their large maps cost the most time.
     """
     return next((s.index for s in net.steps if net.input_size[0] / s.shape.height > 12), 0)
+
+
+@torch.no_grad()
+def settle_norms(net: Darknet, data: Dataset, freeze: int) -> None:
+    """Measure batch norm's means and variances again, on photos as a detector gets them.
+
+    Training leaves those of its last few batches, which were small and augmented.
+    """
+    norms = [m for m in net.layers[freeze:].modules() if isinstance(m, nn.BatchNorm2d)]
+    momenta = [norm.momentum for norm in norms]
+    chosen = Random(0).sample(range(len(data)), min(len(data), SETTLING_PHOTOS))
+    batches = max(1, len(chosen) // 8)
+    try:
+        for i in range(batches):
+            for norm in norms:
+                norm.train().momentum = 1 / (i + 1)  # so that every batch counts alike
+            images = [letterbox(data[j][0], net.input_size) for j in chosen[i::batches]]
+            net(torch.stack(images).to(next(net.parameters()), memory_format=torch.channels_last))
+    finally:
+        for norm, momentum in zip(norms, momenta, strict=True):
+            norm.eval().momentum = momentum

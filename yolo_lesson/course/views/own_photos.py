@@ -52,9 +52,6 @@ class Upload(io.BytesIO):
         super().__init__(content)
         self.name = name
 
-    def __repr__(self) -> str:
-        return self.name
-
 
 Found = list[tuple[list[float], float, int]]  # corners, score and class, best first
 
