@@ -29,9 +29,8 @@ def main(folder: Path) -> None:
     untrained = yl.Detector(yl.Darknet(detector.net.blocks))
     timed("Threshold 0, untrained: 212,940 candidates", lambda: untrained(cows, threshold=0))
 
-    labels = torch.rand(1000, 5) * torch.tensor([0, 1, 1, 0.2, 0.2]) + torch.tensor(
-        [0, 0, 0, 0.01, 0.01]
-    )
+    centres, sizes = torch.rand(1000, 2), torch.rand(1000, 2) / 5 + 0.01
+    labels = torch.cat([torch.zeros(1000, 1), centres, sizes], dim=1)
     maps = detector.raw_maps(torch.rand(1, 3, 416, 416))
     pairs = list(zip(maps, detector.net.heads, strict=True))
     timed(

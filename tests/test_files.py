@@ -200,5 +200,6 @@ def test_folders_as_people_name_them(tmp_path, photo, label, names):
         (tmp_path / name).write_bytes((INPUTS / source).read_bytes())
     train, val = yl.Dataset(tmp_path), yl.Dataset(tmp_path, "val")
     assert train.photos == [tmp_path / photo] != val.photos and len(val) == 1
+    assert yl.read_splits(tmp_path)[1].photos == val.photos
     assert train.names == yl.read_names(INPUTS / "names/clean.names")
     assert_near(train.labels[0], yl.read_labels(INPUTS / "labels/clean.txt"), 0)

@@ -12,18 +12,6 @@ from .folders import PHOTO_SUFFIXES, find_names, find_photos, label_files, photo
 from .images import read_image
 from .labels import read_labels
 
-    ".jpg",
-    ".jpeg",
-    ".png",
-    ".bmp",
-    ".webp",
-    ".tif",
-    ".tiff",
-    ".avif",
-    ".gif",
-    ".ppm",
-}
-
 
 class Dataset(torch.utils.data.Dataset[tuple[Tensor, Tensor]]):
     """Photos and their labels. An item is a (3, H, W) image and its (N, 5) labels.

@@ -9,7 +9,7 @@ from pathlib import Path
 from .errors import FormatError
 from .labels import read_names
 
-PHOTO_SUFFIXES = {
+PHOTO_SUFFIXES = set(".jpg .jpeg .png .bmp .webp .tif .tiff .avif .gif .ppm".split())
 PHOTO_FOLDER = "images|jpegimages"
 SPLIT_ENDING = r"(ing|id|idation)?\d*"  # training, valid, validation, val2017
 ANY_SPLIT = f"(train|val|test){SPLIT_ENDING}"

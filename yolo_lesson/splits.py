@@ -8,7 +8,7 @@ from random import Random
 from .data import Dataset
 from .errors import FormatError
 from .files import StrPath
-from .folders import photo_folder
+from .folders import find_split
 
 HELD_BACK = 0.2  # the share of the photos that is kept for validation, if the folder keeps none
 
@@ -19,7 +19,7 @@ def read_splits(folder: StrPath) -> tuple[Dataset, Dataset]:
     Without a `val` split, a fifth is held back, the same fifth each time.
     """
     root, data = Path(folder), Dataset(folder)
-    if _has_validation(root):
+    if find_split(root, "val"):
         validation = Dataset(root, "val", data.names)
     else:
         count = max(1, round(HELD_BACK * len(data)))
@@ -29,14 +29,6 @@ def read_splits(folder: StrPath) -> tuple[Dataset, Dataset]:
     if len(training) == 0:
         raise FormatError.at(root, "validation takes every photo here. Add some to train on.")
     return training, validation
-
-
-def _has_validation(root: Path) -> bool:
-    try:
-        photo_folder(root, "val")
-    except FormatError:
-        return False
-    return True
 
 
 def _part(data: Dataset, indices: Sequence[int]) -> Dataset:
