@@ -49,7 +49,7 @@ def data(folder):
 @pytest.fixture(scope="module")
 def tuned(data):
     detector = yl.adapt(small(), data, (64, 96))
-    yl.fine_tune(detector, data, 250, batch_size=8, progress=False, device="cpu")
+    yl.fine_tune(detector, data, 250, batch_size=8, freeze=0, progress=False, device="cpu")
     return detector
 
 
@@ -97,7 +97,7 @@ def test_only_the_new_classes_start_afresh(data):
         assert_near(after[:, :, [0, 1, 2, 3, 4, 6, 7]], before[:, :, [0, 1, 2, 3, 4, 14, 12]], 1e-3)
         assert after[:, :, 5].std() < 1e-6
     assert (old.net.input_size, old.net.blocks) == ((416, 416), yl.load().net.blocks)
-    assert (new.net.input_size, early_layers(new.net)) == ((64, 96), 22)
+    assert (new.net.input_size, early_layers(new.net)) == ((64, 96), 11)
 
 
 def test_anchors_are_fitted_in_the_unit_of_the_head(data):

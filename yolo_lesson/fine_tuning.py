@@ -13,7 +13,7 @@ from .detect import Detector
 from .letterboxing import letterbox
 from .training import History, train
 
-STEPS = 1200
+STEPS = 1000
 MILD = Augment(scale=0.15, stretch=0.05, shift=0.08, colour=0.15)
 SETTLING_PHOTOS = 96
 
@@ -35,11 +35,11 @@ def fine_tune(detector: Detector, data: Dataset, steps: int = STEPS, **options: 
 
 
 def early_layers(net: Darknet) -> int:
-    """How many layers come before the first map with a stride of 16, if there is one.
+    """How many layers come before the first map with a stride of 8, if there is one.
 
     They find edges and textures, which suit any photo, and their large maps cost the most time.
     """
-    return next((s.index for s in net.steps if net.input_size[0] / s.shape.height > 12), 0)
+    return next((s.index for s in net.steps if net.input_size[0] / s.shape.height > 6), 0)
 
 
 @torch.no_grad()
