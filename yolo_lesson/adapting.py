@@ -43,7 +43,7 @@ def adapt(detector: Detector, data: Dataset, input_size: Size | None = None) -> 
 
 def choose_input_size(data: Dataset, stride: int = 32) -> tuple[int, int]:
     """An input that a typical photo fills, so that little work is spent on grey margins."""
-    photos = map(open_photo, data.photos[:: math.ceil(len(data) / 25)])  # a few are enough
+    photos = (open_photo(path, SIDE) for path in data.photos[:: math.ceil(len(data) / 25)])
     heights, widths = zip(*(fitted_size(photo.size[::-1], SIDE) for photo in photos), strict=True)
     h, w = (math.ceil(statistics.median(sides) / stride) * stride for sides in (heights, widths))
     return h, w
@@ -56,7 +56,7 @@ def box_sizes(data: Dataset, input_size: Size) -> Tensor:
         raise FormatError.at(data.folder, "the label files are empty: there is nothing to learn.")
     sizes = []
     for photo, labels in labelled[:: math.ceil(len(labelled) / SAMPLE)]:
-        h, w = fitted_size(open_photo(photo).size[::-1], input_size)
+        h, w = fitted_size(open_photo(photo, SIDE).size[::-1], input_size)
         sizes.append(labels[:, 3:] * torch.tensor([w, h]))
     return torch.cat(sizes)
 

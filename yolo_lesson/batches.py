@@ -44,9 +44,9 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, list[np.ndarray]]]):
         images, labels = [], []
         for index in order.take(range(start, start + self.batch_size), mode="wrap"):
             others = rng.choices(range(len(self.data)), k=3) if rng.random() < mosaic else []
-            samples = [
-                (open_photo(self.data.photos[i]), self.data.labels[i]) for i in [index, *others]
-            ]
+            chosen = [index, *others]
+            photos = [open_photo(self.data.photos[i], enough=2 * max(self.size)) for i in chosen]
+            samples = list(zip(photos, (self.data.labels[i] for i in chosen), strict=True))
             canvas, truths = self.augment(samples, self.size, rng)
             images.append(np.asarray(canvas))
             labels.append(truths.numpy())

@@ -9,6 +9,7 @@ from pathlib import Path
 from .files import NOTEBOOKS
 
 DEFAULT_FOLDER = "my-lessons"
+MAX_UPLOAD = 200_000_000  # bytes
 FIRST_LESSON = "01_first_look.ipynb"
 
 
@@ -57,6 +58,8 @@ def open_lab(folder: Path, options: list[str]) -> None:
     ours = {
         "--ServerApp.root_dir": str(folder),
         "--LabApp.default_url": f"/lab/tree/{FIRST_LESSON}",
+        # Jupyter's own limit of 10 MB would silently drop the upload of a large photo.
+        "--ServerApp.tornado_settings": str({"websocket_max_message_size": MAX_UPLOAD}),
         "--ServerApp.allow_root": "True",  # in a container, root is the only user
     }
     given = {

@@ -18,8 +18,11 @@ MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM")  # not EPS: that is a program
 
 
-def open_photo(file: StrPath | BinaryIO) -> Image.Image:
-    """Decode an image file as upright 8-bit RGB."""
+def open_photo(file: StrPath | BinaryIO, enough: int | None = None) -> Image.Image:
+    """Decode an image file as upright 8-bit RGB.
+
+    If sides of `enough` pixels will do, a large JPEG is decoded smaller, which is much faster.
+    """
     name = getattr(file, "name", "the image") if isinstance(file, io.IOBase) else file
     if isinstance(file, str | os.PathLike):
         refuse_impostor(file)
@@ -27,6 +30,8 @@ def open_photo(file: StrPath | BinaryIO) -> Image.Image:
         with Image.open(file, formats=FORMATS) as photo:
             if photo.width * photo.height > MAX_PIXELS:
                 raise ValueError(f"{photo.width} × {photo.height} is over {MAX_PIXELS:,} pixels")
+            if enough:
+                photo.draft(None, (enough, enough))
             return _upright_rgb(photo)
     except UnidentifiedImageError:
         cause = f"this is not a picture of a kind that we read: {', '.join(FORMATS)}."

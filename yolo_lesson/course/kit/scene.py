@@ -29,6 +29,7 @@ class Scene:
     def __init__(self, height: float, alt: str, width: float = WIDTH) -> None:
         self.width, self.height, self.alt = width, height, alt
         self._parts: list[str | Scene] = []
+        self._labels: list[str | Scene] = []  # drawn last, so that no box crosses one
         self._origin, self._scale = (0.0, 0.0), (1.0, 1.0)
         self._pointing: list[tuple[tuple[float, ...], Callable[[float, float], Changes]]] = []
 
@@ -74,6 +75,8 @@ class Scene:
             y = max(0, min(y1, self.height / self._scale[1]) - h)
             self.rect(x, y, w, h, colour)
             self.text(x + w / 2, y + h / 2, label, 12, align="middle")
+            self._labels += self._parts[-2:]
+            del self._parts[-2:]
 
     def line(
         self, points: Iterable[Sequence[float]], stroke: str = INK, width: float = 1.5,
@@ -205,7 +208,8 @@ class Scene:
         return self.alt
 
     def _body(self) -> str:
-        return "".join(part if isinstance(part, str) else part._clipped() for part in self._parts)
+        parts = self._parts + self._labels
+        return "".join(part if isinstance(part, str) else part._clipped() for part in parts)
 
     def _clipped(self) -> str:
         (x, y), w, h = self._origin, self.width, self.height
