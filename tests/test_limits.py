@@ -99,3 +99,9 @@ def test_other_pixel_formats(tmp_path, mode, suffix):
     options = dict(transparency=bytes([255, 254])) if (mode, suffix) == ("P", "png") else {}
     photo.convert(mode).save(file := tmp_path / f"a.{suffix}", **options)
     assert_near(yl.read_image(file), (torch.arange(7) < 3).float().expand(3, 4, 7), 0)
+
+
+def test_a_large_jpeg_is_decoded_no_larger_than_needed_and_upright(tmp_path):
+    (exif := Image.Exif())[0x0112] = 6  # turned, as by a phone
+    Image.new("RGB", (1600, 1200)).save(file := tmp_path / "phone.jpg", exif=exif)
+    assert [open_photo(file, enough).size for enough in (None, 300)] == [(1200, 1600), (300, 400)]
