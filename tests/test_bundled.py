@@ -1,6 +1,6 @@
 """The bundled model: what it finds, and that other programs read it alike."""
 
-import ctypes
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from helpers import assert_near, table
+from helpers import ROOT, assert_near, table
 from PIL import Image
 
 import yolo_lesson as yl
@@ -69,28 +69,11 @@ def test_opencv_gives_the_same_rows(run):
     assert_near(theirs[:, 5:][reported], ours[:, 5:][reported], 5e-4)
 
 
-class Detection(ctypes.Structure):
-    _fields_ = [
-        ("box", ctypes.c_float * 4),
-        ("classes", ctypes.c_int),
-        ("scores", ctypes.POINTER(ctypes.c_float)),
-        ("mask", ctypes.c_void_p),
-        ("objectness", ctypes.c_float),
-        ("sort_class", ctypes.c_int),
-    ]
-
-
 @pytest.mark.skipif(not LIBDARKNET.exists(), reason="needs Debian's darknet package")
 def test_darknet_gives_the_same_rows(run):
     image, ours = run
-    darknet, count = ctypes.CDLL(str(LIBDARKNET)), ctypes.c_int()
-    darknet.load_network.restype = ctypes.c_void_p
-    darknet.get_network_boxes.restype = ctypes.POINTER(Detection)
-    net = ctypes.c_void_p(darknet.load_network(CFG.encode(), WEIGHTS.encode(), 0))
-    darknet.network_predict(net, ctypes.c_void_p(image.ctypes.data))
-    every = ctypes.c_float(-1)
-    found = darknet.get_network_boxes(net, 416, 416, every, every, None, 0, ctypes.byref(count))
-    theirs = torch.tensor([[*d.box, d.objectness, *d.scores[:20]] for d in found[: count.value]])
+    command = [sys.executable, ROOT / "tests/darknet_rows.py", LIBDARKNET, CFG, WEIGHTS]
+    theirs = torch.tensor(json.loads(subprocess.check_output(command, input=image.tobytes())))
     assert_near(theirs[:, :4], ours[:, :4], 0.05)
     assert_near(theirs[:, 4:], ours[:, 4:], 5e-4)
 
