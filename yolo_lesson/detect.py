@@ -1,6 +1,5 @@
 """From a photo to detections: letterbox, network, threshold, NMS, and back to the photo."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from torch import Tensor
 
 from . import boxes as geometry
 from .darknet.network import Darknet
-from .draw import draw_boxes
+from .draw import draw_boxes, jpeg
 from .errors import FormatError
 from .head.decode import Grid, decode_slots
 from .head.layout import BOX, CLASSES, OBJECTNESS, to_slots
@@ -51,8 +50,7 @@ class Detections:
         return f"Detections({', '.join(shown)})"
 
     def _repr_jpeg_(self) -> bytes:
-        self.draw().save(file := io.BytesIO(), "JPEG", quality=75)
-        return file.getvalue()
+        return jpeg(self.draw())
 
 
 class Detector:

@@ -1,5 +1,6 @@
 """Drawing labelled boxes on a photo."""
 
+import io
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -46,6 +47,17 @@ def font_for(letters: frozenset[str]) -> str:
     return next(filter(has_letters, sorted(font_manager.findSystemFonts())), usual)
 
 
+def font_of(text: str) -> ImageFont.FreeTypeFont:
+    """The font to write this text in."""
+    return ImageFont.truetype(font_for(frozenset(text)), 13)
+
+
+def jpeg(picture: Image.Image) -> bytes:
+    """A picture as a notebook stores it."""
+    picture.save(file := io.BytesIO(), "JPEG", quality=75)
+    return file.getvalue()
+
+
 class CaptionPlaces:
     """Finds room for captions in a picture of some width, one after the other."""
 
@@ -75,7 +87,7 @@ def draw_boxes(
     for (x1, y1, x2, y2), colour in reversed([*zip(corners, colours, strict=True)]):  # best on top
         pen.rectangle((x1 - 1, y1 - 1, x2 + 1, y2 + 1), outline="#333333", width=4)
         pen.rectangle((x1, y1, x2, y2), outline=colour, width=2)
-    font = ImageFont.truetype(font_for(frozenset("".join(captions))), 13)
+    font = font_of("".join(captions))
     places = CaptionPlaces(picture.width)
     for box, colour, caption in zip(corners, colours, captions[:MAX_CAPTIONS], strict=False):
         width = pen.textlength(caption, font) + 8

@@ -1,15 +1,14 @@
 """The photos on which a detector did worst, as pictures."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
-from .draw import draw_boxes, font_folder
+from .draw import draw_boxes, font_of, jpeg
 from .images import as_image, open_photo
 from .matching import NO_TRUTH, Outcome, pair_up
 
@@ -60,7 +59,7 @@ class Verdict:
             ("false (orange)", o.boxes, found, self.false_alarms, FALSE_ALARM),
         ]
         sheet = Image.new("RGB", (2 * TILE[0] + GAP, TITLE + picture.height + GAP), "white")
-        pen, font = ImageDraw.Draw(sheet), ImageFont.truetype(font_folder() / "DejaVuSans.ttf", 13)
+        pen, font = ImageDraw.Draw(sheet), font_of(self.photo.name)
         pen.text((0, 4), self.photo.name, "black", font)
         for side, (word, boxes, captions, faults, colour) in enumerate(sides):
             order = faults + sorted(set(range(len(boxes))) - set(faults))  # the faults lie on top
@@ -92,7 +91,4 @@ class Misses(list[Verdict]):
         return "\n".join(map(repr, self)) or "No misses to show."
 
     def _repr_jpeg_(self) -> bytes | None:
-        if not self:
-            return None
-        self.draw().save(file := io.BytesIO(), "JPEG", quality=75)
-        return file.getvalue()
+        return jpeg(self.draw()) if self else None

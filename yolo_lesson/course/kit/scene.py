@@ -70,7 +70,7 @@ class Scene:
                 x1, y1, x2 - x1, y2 - y1, "none", stroke, width + extra, dashed, opacity * share
             )
         if label:  # above the box, but never out of sight
-            w, h = (len(label) * 12 * LETTER + 8) / self._scale[0], 17 / self._scale[1]
+            w, h = label_width(label) / self._scale[0], 17 / self._scale[1]
             x = max(0, min(x1, self.width / self._scale[0] - w))
             y = max(0, min(y1, self.height / self._scale[1]) - h)
             self.rect(x, y, w, h, colour)
@@ -229,6 +229,11 @@ class Scene:
         return round(_near(float(w) * self._scale[0]), 1), round(
             _near(float(h) * self._scale[1]), 1
         )
+
+
+def label_width(label: str) -> float:
+    """How wide a box's label is on the screen."""
+    return len(label) * 12 * LETTER + 8
 
 
 def _near(value: float) -> float:

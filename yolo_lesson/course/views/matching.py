@@ -11,7 +11,7 @@ from ...draw import LINE, CaptionPlaces
 from ...images import as_image, open_photo
 from ...matching import NO_TRUTH, Outcome, pair_up
 from ..kit import Explorer, Scene, embed, palette, slider
-from ..kit.scene import LETTER
+from ..kit.scene import label_width
 
 HIT, FALSE_ALARM, MISSED = palette.SKY, palette.ORANGE, palette.PINK  # as in `Evaluation.worst`
 TABLE, TOP, CELL = 530, 54, (48, 30)
@@ -48,7 +48,7 @@ class Backdrop:
             frame.box([v * zoom for v in box.corners], box.colour, "", width, box.dashed)
         places = CaptionPlaces(frame.width)
         for box in (box for box in boxes if box.caption):
-            w = len(box.caption) * 12 * LETTER + 8
+            w = label_width(box.caption)
             left, top = places.above(box.corners[0] * zoom, box.corners[1] * zoom, w)
             frame.rect(left, top, w, LINE - 1, box.colour)
             frame.text(left + w / 2, top + LINE / 2, box.caption, 12, align="middle")

@@ -13,7 +13,7 @@ from ...head.layout import BOX, CLASSES, OBJECTNESS
 from ...images import Picture
 from ...letterboxing import fitted_size
 from ..kit import Look, Scene, embed
-from ..kit.scene import LETTER
+from ..kit.scene import label_width
 from .panels import sample_photos
 
 THRESHOLD, LIMIT = 0.25, 0.45  # the detector's defaults, for the score and for NMS
@@ -73,7 +73,7 @@ def draw_captions(
     zoom = frame.width / across
     taken: list[tuple[float, float, float]] = []  # left, right and bottom, on the screen
     for box, caption in zip(boxes, captions, strict=False):
-        width = len(caption) * 12 * LETTER + 8
+        width = label_width(caption)
         x = max(0, min(box[0] * zoom, frame.width - width))
         y = max(17, min(box[1] * zoom, frame.height))
         if not any(
