@@ -15,6 +15,7 @@ import yolo_lesson as yl
 from yolo_lesson.course.mistakes import head as bugs
 from yolo_lesson.course.mistakes.anchors import STRIDE_ASSUMED
 from yolo_lesson.course.mistakes.probes import SCORES_SCALED
+from yolo_lesson.course.mistakes.transform import GRADIENT_CUT
 
 
 def height_width(size):
@@ -281,3 +282,32 @@ def test_sizes_without_anchors_are_named():
 
 def test_a_port_that_works_in_place_is_told_so():
     assert "changed its input" in yl.check("predict_transform", OTHERS["in place"][0]).message
+
+
+CUT = {
+    ".data": lambda x, *rest: tutorial(x.data, *rest),
+    "result detached": lambda *case: anchor_by_anchor(*case).detach(),
+    "no_grad": torch.no_grad()(five_axes),
+    "only the scores": edited(anchor_by_anchor, "s[:, 4:]]", "s[:, 4:].detach()]"),
+    "a new leaf": lambda x, *rest: anchor_by_anchor(x.detach().requires_grad_(), *rest),
+    "through plain numbers": lambda *case: torch.tensor(with_loops(*case)),
+}
+
+
+@pytest.mark.parametrize("name", CUT)
+def test_a_cut_gradient_is_named(name):
+    report = yl.check("predict_transform", CUT[name])
+    assert report.state == "wrong" and report.mistakes == (GRADIENT_CUT,), report.message
+
+
+@pytest.mark.parametrize("port", [with_numpy, with_loops, by_row_number])
+def test_a_port_that_openly_refuses_gradients_passes_with_a_note(port):
+    report = yl.check("predict_transform", port)
+    assert report.passed and "It can detect, but not learn" in report.message
+
+
+@pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad, torch.inference_mode])
+def test_the_gradient_is_judged_alike_in_any_mode(mode):
+    with mode():
+        assert yl.check("predict_transform", tutorial).message == "Right! All 24 cases agree."
+        assert yl.check("predict_transform", CUT[".data"]).mistakes == (GRADIENT_CUT,)

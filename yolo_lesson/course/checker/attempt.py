@@ -45,6 +45,14 @@ class Attempt:
             return repr(self.error) == repr(other.error)
         return same(self.value, other.value)
 
+    def could_be_by(self, function: Function) -> bool:
+        """Whether one of the course's functions does the same. None of them changes its case."""
+        try:
+            value = function(*self.case)
+        except Exception as error:  # to crash is what some mistakes do
+            return repr(error) == repr(self.error)
+        return not self.error and same(self.value, value)
+
     @property
     def is_blank(self) -> bool:
         """Whether the function looks unwritten."""
@@ -65,9 +73,5 @@ class Attempt:
         assert self.error is not None
         frames = traceback.extract_tb(self.error.__traceback__)
         theirs = [frame for frame in frames if not frame.filename.startswith(_NOT_THE_LEARNERS)]
-        place = (
-            f"Line {theirs[-1].lineno}, in {theirs[-1].name}:  {theirs[-1].line}\n"
-            if theirs
-            else ""
-        )
-        return f"{place}{type(self.error).__name__}: {self.error}"
+        place = [f"Line {frame.lineno}, in {frame.name}:  {frame.line}" for frame in theirs[-1:]]
+        return "\n".join([*place, f"{type(self.error).__name__}: {self.error}"])

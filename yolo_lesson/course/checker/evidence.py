@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
+from ...head.settings import Head
 from .compare import as_array, differs, first_difference
 from .exercise import Case, Function
 
 MAX_ROWS, MAX_COLUMNS, MAX_LISTED, MAX_LINES = 6, 6, 24, 14
+WIDTH = 72  # letters in a line of one value
 
 
 def argument_names(function: Function) -> list[str]:
@@ -23,7 +25,8 @@ def argument_names(function: Function) -> list[str]:
 def describe_case(solution: Function, case: Case) -> str:
     """One line for each argument."""
     pairs = zip(argument_names(solution), case, strict=False)
-    return "\n".join(f"{name} = {_brief(value)}" for name, value in pairs)
+    lines = (_indented(f"{name} = ", _brief(value)) for name, value in pairs)
+    return "\n".join(["The smallest failing case:", *lines])
 
 
 def describe_difference(found: Any, expected: Any, columns: Sequence[str]) -> tuple[str, str]:
@@ -60,10 +63,12 @@ def _describe_numbers(
 
     shown = cols[:MAX_COLUMNS] if a.shape[-1] > 4 else np.arange(a.shape[-1])
     places = [tuple(place) for place in np.argwhere(wrong.any(-1))[:MAX_ROWS].tolist()]
-    heading = " " * 10 + "".join(f"{'' if is_list else labels[c]:>11}" for c in shown)
+    margin = max(len(str([*place])) for place in places)
+    heading = " " * margin + "".join(f"{'' if is_list else labels[c]:>11}" for c in shown)
     tables = [
-        [heading] + [f"{list(p)!s:10}" + "".join(f"{x[p][c]:11.5g}" for c in shown) for p in places]
-        for x in (a, b)
+        [heading]
+        + [f"{[*p]!s:{margin}}" + "".join(f"{x[p][c]:11.5g}" for c in shown) for p in places]
+        for x in (a + 0.0, b + 0.0)  # the sum turns -0 into 0
     ]
     return sentence, _side_by_side(*tables)
 
@@ -86,10 +91,29 @@ def _runs(noun: str, numbers: np.ndarray) -> str:
     return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(parts[:6] + ['...'] * (len(parts) > 6))}"
 
 
+def _indented(start: str, text: str) -> str:
+    return start + text.replace("\n", "\n" + " " * len(start))
+
+
 def _brief(value: Any) -> str:
+    """A value in a few lines."""
     if isinstance(value, Tensor | np.ndarray) and (array := as_array(value)) is not None:
         if array.size > MAX_LISTED:
             return f"a tensor of shape {array.shape}"
-        return np.array2string(array, separator=", ", formatter={"float_kind": "{:.5g}".format})
-    lines = pprint.pformat(value, width=72, sort_dicts=False, compact=True).split("\n")
+        return pprint.pformat(_rounded(array.tolist()), width=WIDTH, compact=array.ndim == 1)
+    if isinstance(value, Head):  # of its many settings, no exercise varies the others
+        names = ("anchors", "classes", "ignore_thresh")
+        return "a head with " + ", ".join(f"{name} {getattr(value, name)}" for name in names)
+    if isinstance(value, list) and any(isinstance(item, Tensor) for item in value):
+        text = _indented("[", ",\n".join(map(_brief, value))) + "]"
+    else:
+        text = pprint.pformat(value, width=WIDTH, sort_dicts=False, compact=True)
+    lines = text.split("\n")
     return "\n".join(lines[:MAX_LINES] + ["..."] * (len(lines) > MAX_LINES))
+
+
+def _rounded(numbers: Any) -> Any:
+    """Nested lists with five digits in each number, and no `.0` on a whole one."""
+    if isinstance(numbers, list):
+        return [_rounded(part) for part in numbers]
+    return int(numbers) if numbers.is_integer() and abs(numbers) < 1e9 else float(f"{numbers:.5g}")

@@ -1,6 +1,6 @@
 """What an exercise is made of."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -14,13 +14,16 @@ Function = Callable[..., Any]
 Case = tuple[Any, ...]  # the arguments of one call
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mistake:
-    """A classic mistake."""
+    """A classic mistake. Each is one constant in `mistakes`, and equals only itself."""
 
     name: str  # a few words, as in a menu
     sentence: str  # what went wrong, said to the learner
     lesson: int  # where it is explained
+
+
+Bugs = Collection[Mistake]  # the mistakes that are switched on in a faulty function
 
 
 class Dice(Random):
@@ -35,6 +38,10 @@ class Dice(Random):
         """Axis sizes from 2 up that all differ, so that no swap or broadcast goes unseen."""
         free = sorted(set(range(2, 40)) - set(avoid))
         return free[:count] if self.level == 0 else self.sample(free[: count + self.level], count)
+
+    def anchors(self, count: int) -> list[tuple[int, int]]:
+        """Even widths and odd heights, so that no anchor is square."""
+        return [(self.randrange(10, 90, 2), self.randrange(11, 91, 2)) for _ in range(count)]
 
     def normal(self, *shape: int) -> Tensor:
         """Numbers around 0, with two decimals so that they can be followed by hand."""
@@ -62,20 +69,13 @@ class Wrong:
     function: Function
 
 
-def makes(*mistakes: Mistake) -> Callable[[Function], Wrong]:
-    """Decorate a function that makes these mistakes."""
-    return lambda function: Wrong(mistakes, function)
+def variants(faulty: Function, *mistakes: Mistake, most: int = 2, **manner: Any) -> list[Wrong]:
+    """Wrong code from a function with switches, `bugs`: each mistake alone, then `most` at once.
 
-
-def variants(faulty: Function, *mistakes: Mistake, most: int = 2) -> list[Wrong]:
-    """Wrong code from a function with switches, `bugs`: each mistake alone, then `most` at once."""
+    `manner` goes to the function too, where a mistake can be made in several ways.
+    """
     mixes = (mix for count in range(1, most + 1) for mix in combinations(mistakes, count))
-    return [Wrong(mix, partial(faulty, bugs=mix)) for mix in mixes]
-
-
-def one_each(faulty: Function, *mistakes: Mistake) -> list[Wrong]:
-    """Wrong code for each mistake, from one function that takes the mistake as `bug`."""
-    return [Wrong((bug,), partial(faulty, bug=bug)) for bug in mistakes]
+    return [Wrong(mix, partial(faulty, bugs=mix, **manner)) for mix in mixes]
 
 
 @dataclass(frozen=True)
@@ -90,3 +90,5 @@ class Exercise:
     wrong: Sequence[Wrong] = ()  # the first that fits is named, so the simplest come first
     columns: Sequence[str] = ()  # names for the first places along the result's last axis
     reference: Function | None = None  # the package's own function, where it has one
+    # What it means if the numbers are right, but some of the first argument get no gradient.
+    without_gradient: Mistake | None = None

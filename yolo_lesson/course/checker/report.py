@@ -1,20 +1,34 @@
 """The checker's answer to the learner."""
 
+import re
 from dataclasses import dataclass
 from html import escape
-from typing import Literal
+from typing import Literal, cast
 
-from ..kit.palette import GREEN, MUTED, RED
 from .exercise import Mistake
 
-_LOOKS = {"right": ("✓", GREEN), "wrong": ("✗", RED), "blank": ("○", MUTED)}
+State = Literal["right", "wrong", "blank"]
+
+# A mark and a colour. They are not the kit's: loading the kit takes longer than a check.
+LOOKS = {"right": ("✓", "seagreen"), "wrong": ("✗", "chocolate"), "blank": ("○", "gray")}
+
+# The start page finds these sentences in saved notebooks, so new wording would lose progress.
+RIGHT = "Right! All {count} cases agree."
+BLANK = "Nothing to check yet. When you are ready, write your answer and `return` it."
+STUCK = 'Stuck? Run `yl.hint("{name}")`, or `yl.solution("{name}")`.'
+_SIGNS = re.compile(
+    r"^(?:(?P<right>Right! All \d+ cases agree\.$)"
+    r"|(?P<blank>Nothing to check yet\..*\nStuck\?)"
+    r"|(?P<wrong>Stuck\? Run `yl\.hint))",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True, repr=False)
 class Report:
     """The outcome of `yl.check`. In a notebook it shows itself."""
 
-    state: Literal["right", "wrong", "blank"]
+    state: State
     sentences: tuple[str, ...]
     evidence: str = ""  # the smallest failing case, laid out for a fixed-width font
     mistakes: tuple[Mistake, ...] = ()  # those that were recognised
@@ -36,15 +50,18 @@ class Report:
         return self.message
 
     def _repr_html_(self) -> str:
-        mark, colour = _LOOKS[self.state]
+        mark, colour = LOOKS[self.state]
         lines = "<br>".join(map(_with_code, self.sentences))
-        evidence = f'<pre style="margin-top: 8px">{escape(self.evidence)}</pre>' * bool(
-            self.evidence
-        )
+        evidence = f'<pre style="margin-top: 8px">{escape(self.evidence)}</pre>'
         return (
             f'<div style="border-left: 4px solid {colour}; padding: 6px 12px; line-height: 1.5">'
-            f"<b>{mark}</b> {lines}{evidence}</div>"
+            f"<b>{mark}</b> {lines}{evidence if self.evidence else ''}</div>"
         )
+
+
+def states_in(text: str) -> list[State]:
+    """The state of each report whose message stands in a text."""
+    return [cast(State, sign.lastgroup) for sign in _SIGNS.finditer(text)]
 
 
 def _with_code(sentence: str) -> str:

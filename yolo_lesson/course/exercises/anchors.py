@@ -1,16 +1,12 @@
 """Lesson 06: from four numbers to a box, and back."""
 
 from collections.abc import Callable
-from functools import partial
 
 import torch
 from torch import Tensor
 
-from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong, variants
+from ..checker.exercise import Case, Dice, Exercise, Stage
 from ..mistakes import anchors as bugs
-from ..mistakes import head
-
-Pair = tuple[int, int]
 
 
 def raw_to_box(t: Tensor, cells: Tensor, anchors: Tensor, stride: int) -> Tensor:
@@ -40,9 +36,7 @@ def pixel_anchors(
 
 
 def _anchors(dice: Dice, count: int) -> Tensor:
-    """Even widths and odd heights, so that no anchor is square."""
-    sizes = [(dice.randrange(10, 90, 2), dice.randrange(11, 91, 2)) for _ in range(count)]
-    return torch.tensor(sizes).float()
+    return torch.tensor(dice.anchors(count)).float()
 
 
 def _slots(dice: Dice) -> Case:
@@ -73,23 +67,6 @@ def _heads(wider: int) -> Callable[[Dice], Case]:
     return make_case
 
 
-def _faulty_sizes(t: Tensor, anchors: Tensor, bugs: tuple[Mistake, ...]) -> Tensor:
-    table = head.faulty_anchors(anchors, t.shape[1] // len(anchors), bugs)
-    return head.faulty_boxes(t.repeat(1, 1, 2), table, table, 1, bugs)[..., 2:]
-
-
-def _converts(
-    yolo: int = 0, region: int = 1, pick: Callable[[Tensor], Tensor | int] = lambda stride: stride
-) -> Callable[..., Tensor]:
-    """`pixel_anchors`, with a power of the stride for each kind. The defaults are right."""
-
-    def convert(anchors: Tensor, kind: str, grid: Pair, size: Pair) -> Tensor:
-        stride = pick(pixel_anchors(torch.ones(2), "region", grid, size))
-        return anchors * stride ** (yolo if kind == "yolo" else region)
-
-    return convert
-
-
 EXERCISES = [
     Exercise(
         "raw_to_box",
@@ -98,15 +75,7 @@ EXERCISES = [
         hint="`t[:, :2]` and `cells` are both (N, 2), and so are `t[:, 2:]` and `anchors`. Work "
         "out the centres and the sizes apart, then join them with `torch.cat([...], dim=1)`.",
         stages=[Stage(_slots)],
-        wrong=[
-            Wrong((head.NO_ANCHORS,), lambda t, c, a, s: raw_to_box(t, c, torch.ones_like(a), s)),
-            Wrong((bugs.STRIDE_ON_ONE_PART,), lambda t, c, a, s: raw_to_box(t, c / s, a, s)),
-            *variants(
-                bugs.faulty_raw_to_box, head.XY_SWAPPED, head.NO_OFFSET, *head.CENTRES,
-                bugs.STRIDE_ON_ONE_PART, bugs.FROM_THE_MIDDLE, head.SIGMOID_ON_WH, head.NO_EXP,
-                head.NO_ANCHORS, head.ANCHORS_TURNED, *head.UNITS, head.CORNERS,
-            ),
-        ],
+        wrong=bugs.WRONG_BOXES,
         columns=("cx", "cy", "w", "h"),
     ),
     Exercise(
@@ -116,17 +85,7 @@ EXERCISES = [
         hint="Undo the last step first. A centre of 104 pixels at stride 32 is 3.25 cells: cell 3, "
         "and σ(tx) = 0.25. A width of 72 from an anchor of 48 means exp(tw) = 1.5.",
         stages=[Stage(_boxes)],
-        wrong=[
-            *variants(
-                bugs.faulty_box_to_raw, bugs.NO_LOGIT, bugs.LOGIT_OUT_OF_RANGE, bugs.CELL_ROUNDED,
-                bugs.NO_LOG, bugs.RATIO_UPSIDE_DOWN, bugs.MIXED_UNITS,
-            ),
-            Wrong(
-                (bugs.MIXED_UNITS,),
-                partial(bugs.faulty_box_to_raw, bugs=[bugs.MIXED_UNITS], unit=-1),
-            ),
-            *(Wrong((bugs.OTHER_LOG,), partial(bugs.faulty_box_to_raw, base=b)) for b in (2, 10)),
-        ],
+        wrong=bugs.WRONG_RAW,
         columns=("tx", "ty", "tw", "th"),
     ),
     Exercise(
@@ -136,7 +95,7 @@ EXERCISES = [
         hint="There are `t.shape[1] // len(anchors)` cells. Row 0 has anchor 0, row 1 has anchor "
         "1, and after the last anchor the list starts again.",
         stages=[Stage(_rows)],
-        wrong=variants(_faulty_sizes, *head.SIZES),
+        wrong=bugs.WRONG_SIZES,
         columns=("w", "h"),
     ),
     Exercise(
@@ -146,18 +105,7 @@ EXERCISES = [
         hint="One kind needs no work at all. For the other, build the stride as a tensor of two "
         "numbers. Sizes are (height, width), but an anchor is (w, h).",
         stages=[Stage(_heads(wider=0)), Stage(_heads(wider=4))],
-        wrong=[
-            Wrong((head.ANCHORS_AS_CELLS,), _converts(yolo=1, region=1)),
-            Wrong((bugs.ANCHORS_AS_PIXELS,), _converts(yolo=0, region=0)),
-            Wrong((head.SIZES_IN_CELLS,), _converts(yolo=-1, region=1)),
-            Wrong((bugs.CELLS_DIVIDED,), _converts(yolo=0, region=-1)),
-            Wrong((head.ANCHORS_AS_CELLS, bugs.ANCHORS_AS_PIXELS), _converts(yolo=1, region=0)),
-            Wrong((head.SIZES_IN_CELLS, bugs.ANCHORS_AS_PIXELS), _converts(yolo=-1, region=0)),
-            Wrong((bugs.STRIDE_ASSUMED,), _converts(pick=lambda stride: 32)),
-            Wrong((head.STRIDES_SWAPPED,), _converts(pick=lambda stride: stride.flip(0))),
-            Wrong((head.ONE_STRIDE,), _converts(pick=lambda stride: stride[0])),
-            Wrong((head.ONE_STRIDE,), _converts(pick=lambda stride: stride[1])),
-        ],
+        wrong=bugs.WRONG_UNITS,
         columns=("w", "h"),
     ),
-]  # fmt: skip
+]

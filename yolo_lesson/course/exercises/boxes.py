@@ -1,8 +1,6 @@
 """Lesson 08: from rows to detections."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import combinations
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -11,11 +9,9 @@ import yolo_lesson as yl
 
 from ... import boxes as geometry
 from ...letterboxing import unletterbox_boxes
-from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong
+from ..checker.exercise import Case, Dice, Exercise, Stage
 from ..mistakes import boxes as bugs
-from ..mistakes.iou import COMMONEST, FORMS, faulty_iou
-
-Mix = tuple[Mistake, ...]
+from ..mistakes.iou import WRONG_IOUS
 
 
 def count_candidates(rows: Tensor, threshold: float) -> Tensor:
@@ -88,16 +84,6 @@ def _iou_edge_case(dice: Dice) -> Case:
     return a, torch.cat([beside, a])
 
 
-def _wrong_ious() -> Iterator[Wrong]:
-    """Any one or two mistakes, or three of the commonest, if each spoils a different step."""
-    commonest = [form for form in FORMS if form[0] in COMMONEST]
-    for choices, count in ((FORMS, 1), (FORMS, 2), (commonest, 3)):
-        for forms in combinations(choices, count):
-            steps = {name: step for _, form in forms for name, step in form.items()}
-            if len(steps) == sum(len(form) for _, form in forms):
-                yield Wrong(tuple(mistake for mistake, _ in forms), partial(faulty_iou, **steps))
-
-
 def _nms_case(dice: Dice) -> Case:
     """A chain of three boxes and a box of another class, among more and more others."""
     chain = torch.tensor([[0.0, 0, 10, 8], [2, 0, 12, 8], [5, 0, 14, 8], [1, 0, 10, 7]])
@@ -111,24 +97,6 @@ def _nms_case(dice: Dice) -> Case:
     return boxes[order], scores[order], classes[order], [0.45, 0.55, 0.37][dice.level % 3]
 
 
-def _wrong_nms() -> Iterator[Wrong]:
-    """One mistake or two, and each of those with its survivors in another order."""
-
-    def reordered(
-        boxes: Tensor, scores: Tensor, classes: Tensor, limit: float, mix: Mix, by_class: bool
-    ) -> Tensor:
-        kept = bugs.faulty_nms(boxes, scores, classes, limit, mix)
-        return kept[(classes[kept] if by_class else kept).argsort(stable=True)]
-
-    singles = [*combinations(bugs.SUPPRESSION, 1)]
-    pairs = [*combinations(bugs.SUPPRESSION, 2)]
-    yield from (Wrong(mix, partial(bugs.faulty_nms, bugs=mix)) for mix in singles + pairs)
-    for mix in [(), *singles, *pairs]:
-        for by_class in (False, True):
-            function = partial(reordered, mix=mix, by_class=by_class)
-            yield Wrong((*mix, bugs.NMS_RESULT_ORDER), function)
-
-
 def _letterbox_case(dice: Dice) -> Case:
     """Wide and tall photos that fit without rounding, with boxes inside them."""
     side, scale = 32 * (2 + dice.level), [0.5, 0.25, 2][dice.level % 3]
@@ -140,21 +108,6 @@ def _letterbox_case(dice: Dice) -> Case:
     return boxes, (int(h / scale), int(w / scale)), side
 
 
-def _wrong_count(rows: Tensor, threshold: float, mix: Mix) -> Tensor:
-    return (bugs.faulty_score_table(rows, mix) > threshold).sum(0)
-
-
-def _wrong_centred(
-    centre: Callable[[Tensor, Tensor], Tensor], share: float
-) -> Callable[..., Tensor]:
-    return lambda x: torch.cat([centre(x[:, :2], x[:, 2:]), (x[:, 2:] - x[:, :2]) * share], dim=1)
-
-
-_SCORING_MIXES = [
-    *combinations(bugs.SCORING, 1),
-    *((bug, bugs.BEST_CLASS_ONLY) for bug in bugs.SCORING if bug != bugs.BEST_CLASS_ONLY),
-]
-
 EXERCISES = [
     Exercise(
         "count_candidates",
@@ -163,7 +116,7 @@ EXERCISES = [
         hint="Build the `(N, C)` table of scores, and compare it with the threshold. `True` counts "
         "as 1 in a `sum`: which axis must disappear?",
         stages=[Stage(_rows_case)],
-        wrong=[Wrong(mix, partial(_wrong_count, mix=mix)) for mix in _SCORING_MIXES],
+        wrong=bugs.WRONG_COUNTS,
     ),
     Exercise(
         "to_centred",
@@ -172,12 +125,7 @@ EXERCISES = [
         reference=geometry.to_centred,
         hint="The centre is the mean of the two corners, and the size is their difference.",
         stages=[Stage(lambda dice: (_boxes(dice, dice.sizes(1, avoid=[4])[0]),))],
-        wrong=[
-            Wrong((bugs.CORNER_FOR_CENTRE,), _wrong_centred(lambda low, high: low, 1)),
-            Wrong((bugs.CENTRE_FROM_SIZE,), _wrong_centred(lambda low, high: (high - low) / 2, 1)),
-            Wrong((bugs.HALF_SIZE,), _wrong_centred(lambda low, high: (low + high) / 2, 0.5)),
-            Wrong((bugs.WRONG_DIRECTION,), geometry.to_corners),
-        ],
+        wrong=bugs.WRONG_CENTRED,
         columns=("cx", "cy", "w", "h"),
     ),
     Exercise(
@@ -195,7 +143,7 @@ EXERCISES = [
             Stage(_iou_cases(lambda dice: dice.sample([1, 1 + dice.level], 2))),
             Stage(_iou_edge_case),
         ],
-        wrong=[*_wrong_ious()],
+        wrong=WRONG_IOUS,
     ),
     Exercise(
         "nms",
@@ -205,7 +153,7 @@ EXERCISES = [
         hint="Walk through `scores.argsort(descending=True)`. Keep a box unless one that you have "
         "already *kept* has the same class and an IoU with it above the limit.",
         stages=[Stage(_nms_case)],
-        wrong=[*_wrong_nms()],
+        wrong=bugs.WRONG_NMS,
     ),
     Exercise(
         "unletterbox",
@@ -215,11 +163,7 @@ EXERCISES = [
         hint="The way in was `boxes * scale + margin`, so undo the last step first. The margin "
         "is `[left, top, left, top]`, and one of the two is 0.",
         stages=[Stage(_letterbox_case)],
-        wrong=[
-            Wrong(mix, partial(bugs.faulty_unletterbox, bugs=mix))
-            for count in (1, 2)
-            for mix in combinations(bugs.UNDOING, count)
-        ],
+        wrong=bugs.WRONG_UNDOING,
         columns=("x1", "y1", "x2", "y2"),
     ),
 ]

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, one_each
+from ..checker.exercise import Case, Dice, Exercise, Stage, variants
 from ..mistakes import cfg as bugs
 
 
@@ -109,9 +109,9 @@ EXERCISES = [
         hint="Make the flat list of numbers first. The widths then stand at positions 0, 2, 4 and "
         "so on, and each height comes right after its width.",
         stages=[Stage(_anchors), Stage(partial(_anchors, decimals=True))],
-        wrong=one_each(
+        wrong=variants(
             bugs.faulty_pairs, bugs.ANCHORS_AS_TEXT, bugs.ANCHORS_UNPAIRED, bugs.PAIRS_OVERLAP,
-            bugs.PAIRS_FROM_HALVES, bugs.WHOLE_ANCHORS,
+            bugs.PAIRS_FROM_HALVES, bugs.WHOLE_ANCHORS, most=1,
         ),
         columns=("width", "height"),
     ),
@@ -122,14 +122,14 @@ EXERCISES = [
         hint="Copy first: `[dict(block) for block in blocks]`. Then go through the copy with "
         "`enumerate`. At a head with position `i`, the block before it is at `i - 1`.",
         stages=[Stage(partial(_heads, count=1)), Stage(partial(_heads, count=3))],
-        wrong=one_each(
-            bugs.faulty_set_classes, bugs.FILTERS_UNCHANGED, bugs.CLASSES_UNCHANGED,
-            bugs.NUM_FOR_MASK, bugs.ALWAYS_THREE, bugs.MASK_LETTERS, bugs.FOUR_PLUS_CLASSES,
-            bugs.CLASSES_SHARED, bugs.FIRST_HEAD_ONLY, bugs.VALUES_AS_NUMBERS,
-        ) + [
-            Wrong((bugs.VALUES_AS_NUMBERS,),
-                  partial(bugs.faulty_set_classes, bug=bugs.VALUES_AS_NUMBERS, as_text=key))
-            for key in ("classes", "filters")
+        wrong=[
+            *variants(
+                bugs.faulty_set_classes, bugs.FILTERS_UNCHANGED, bugs.CLASSES_UNCHANGED,
+                bugs.NUM_FOR_MASK, bugs.ALWAYS_THREE, bugs.MASK_LETTERS, bugs.FOUR_PLUS_CLASSES,
+                bugs.CLASSES_SHARED, bugs.FIRST_HEAD_ONLY, bugs.VALUES_AS_NUMBERS,
+            ),
+            *variants(bugs.faulty_set_classes, bugs.VALUES_AS_NUMBERS, as_text="classes"),
+            *variants(bugs.faulty_set_classes, bugs.VALUES_AS_NUMBERS, as_text="filters"),
         ],
     ),
     Exercise(
@@ -143,10 +143,10 @@ EXERCISES = [
             Stage(partial(_pool, keys=("size", "stride", "padding"))),
             Stage(_pool_by_default),
         ],
-        wrong=one_each(
+        wrong=variants(
             bugs.faulty_pool_output, bugs.POOL_PADDED_TWICE, bugs.POOL_UNPADDED,
             bugs.FIRST_WINDOW_LOST, bugs.PART_OF_A_WINDOW, bugs.POOL_PADDING_UNREAD,
-            bugs.POOL_SIZE_ONE, bugs.POOL_STRIDE_IS_SIZE,
+            bugs.POOL_SIZE_ONE, bugs.POOL_STRIDE_IS_SIZE, most=1,
         ),
     ),
     Exercise(
@@ -161,9 +161,9 @@ EXERCISES = [
             Stage(_with_blanks, otherwise=bugs.BLANKS_KEPT),
             Stage(_with_a_key_twice),
         ],
-        wrong=one_each(
+        wrong=variants(
             bugs.faulty_parse, bugs.LAST_BLOCK_LOST, bugs.NET_DROPPED, bugs.BRACKETS_KEPT,
-            bugs.ONE_DICT, bugs.SECTIONS_MERGED, bugs.VALUES_AS_NUMBERS, bugs.LAST_KEY_WINS,
+            bugs.ONE_DICT, bugs.SECTIONS_MERGED, bugs.VALUES_AS_NUMBERS, bugs.LAST_KEY_WINS, most=1,
         ),
     ),
 ]  # fmt: skip

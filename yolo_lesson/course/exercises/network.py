@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ...darknet.layers import Reorg
 from ...darknet.weights import HEADER, OLD_HEADER
-from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, one_each
+from ..checker.exercise import Case, Dice, Exercise, Stage, variants
 from ..mistakes import network as bugs
 
 
@@ -82,14 +82,12 @@ EXERCISES = [
             Stage(partial(_outputs, sources=(3,))),
         ],
         wrong=[
-            *(
-                Wrong((bugs.ROUTE_WRONG_AXIS,),
-                      partial(bugs.faulty_route, bug=bugs.ROUTE_WRONG_AXIS, dim=dim))
-                for dim in (0, 2, 3)
-            ),
-            *one_each(
+            *variants(bugs.faulty_route, bugs.ROUTE_WRONG_AXIS, wrong_dim=0),
+            *variants(bugs.faulty_route, bugs.ROUTE_WRONG_AXIS, wrong_dim=2),
+            *variants(bugs.faulty_route, bugs.ROUTE_WRONG_AXIS, wrong_dim=3),
+            *variants(
                 bugs.faulty_route, bugs.ROUTE_ADDS, bugs.ROUTE_REORDERED, bugs.COUNTS_FROM_PREVIOUS,
-                bugs.NET_COUNTED, bugs.TWO_SOURCES_ONLY,
+                bugs.NET_COUNTED, bugs.TWO_SOURCES_ONLY, most=1,
             ),
         ],
     ),
@@ -100,9 +98,9 @@ EXERCISES = [
         hint="Count for one filter first. How many numbers are in its kernel, and how many others "
         "belong to it? Then multiply by `filters`.",
         stages=[Stage(partial(_convolution, batch_normalize=on)) for on in (True, False)],
-        wrong=one_each(
+        wrong=variants(
             bugs.faulty_count, bugs.STATISTICS_UNCOUNTED, bugs.TWO_BIASES, bugs.BIAS_UNCOUNTED,
-            bugs.FLAT_KERNEL, bugs.SHALLOW_KERNEL, bugs.BYTES_FOR_FLOATS,
+            bugs.FLAT_KERNEL, bugs.SHALLOW_KERNEL, bugs.BYTES_FOR_FLOATS, most=1,
         ),
     ),
     Exercise(
@@ -118,12 +116,11 @@ EXERCISES = [
             Stage(partial(_file, versions=[(0, 2)], least_seen=2**32)),
         ],
         wrong=[
-            *one_each(
+            *variants(
                 bugs.faulty_header, bugs.ALWAYS_16_BYTES, bugs.ALWAYS_20_BYTES, bugs.MINOR_ONLY,
-                bugs.START_IN_FLOATS, bugs.HALF_OF_SEEN, bugs.SEEN_IN_AN_ARRAY,
+                bugs.START_IN_FLOATS, bugs.HALF_OF_SEEN, bugs.SEEN_IN_AN_ARRAY, most=1,
             ),
-            Wrong((bugs.ALWAYS_20_BYTES,),
-                  partial(bugs.faulty_header, bug=bugs.ALWAYS_20_BYTES, short_seen=True)),
+            *variants(bugs.faulty_header, bugs.ALWAYS_20_BYTES, short_seen=True),
         ],
         columns=("seen", "start"),
     ),
@@ -135,9 +132,9 @@ EXERCISES = [
         hint="Number the six axes from 0 to 5. The two of length `s` are 3 and 5. `permute` takes "
         "the old numbers in their new order. After it, use `reshape`, not `view`.",
         stages=[Stage(_map)],
-        wrong=one_each(
+        wrong=variants(
             bugs.faulty_reorg, bugs.PIXEL_UNSHUFFLE, bugs.SPACE_TO_DEPTH, bugs.REORG_UNPERMUTED,
-            bugs.REORG_AXES_SWAPPED,
+            bugs.REORG_AXES_SWAPPED, most=1,
         ),
     ),
 ]  # fmt: skip

@@ -5,7 +5,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ..checker.exercise import Case, Dice, Exercise, Mistake, Stage, Wrong, variants
+from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, variants
 from ..mistakes import assignment, loss_code
 from ..mistakes import loss as bugs
 
@@ -91,14 +91,6 @@ def _backward_case(dice: Dice) -> Case:
     return dice.normal(*shape), dice.between(0.05, 0.95, *shape)
 
 
-def _slope_on(sloped: list[int] | slice, *mistakes: Mistake) -> Wrong:
-    return Wrong(mistakes, partial(loss_code.faulty_hand_back, sloped=sloped, bugs=mistakes))
-
-
-def _slope_on_all_but_size(delta: Tensor, output: Tensor) -> Tensor:
-    return loss_code.faulty_hand_back(delta, output, [0, 1, *range(4, delta.shape[-1])], ())
-
-
 EXERCISES = [
     Exercise(
         "count_truths",
@@ -158,12 +150,13 @@ EXERCISES = [
         hint="Start from `delta.clone()`. Only entries 0, 1 and 4 of the last axis change.",
         stages=[Stage(_backward_case)],
         wrong=[
-            *(_slope_on(entries, bugs.NO_SLOPE) for entries in ([], [0, 1], [4])),
-            _slope_on(slice(None), bugs.SLOPE_EVERYWHERE),
-            _slope_on(slice(5), bugs.SLOPE_EVERYWHERE),
-            Wrong((bugs.SLOPE_EVERYWHERE,), _slope_on_all_but_size),
-            _slope_on([0, 1, 4], bugs.SLOPE_OF_OUTPUT),
-            _slope_on([0, 1, 4], bugs.DELTA_SIGN),
+            *variants(loss_code.faulty_hand_back, bugs.NO_SLOPE, sloped=[]),
+            *variants(loss_code.faulty_hand_back, bugs.NO_SLOPE, sloped=[0, 1]),
+            *variants(loss_code.faulty_hand_back, bugs.NO_SLOPE, sloped=[4]),
+            *variants(loss_code.faulty_hand_back, bugs.SLOPE_EVERYWHERE, sloped=slice(None)),
+            *variants(loss_code.faulty_hand_back, bugs.SLOPE_EVERYWHERE, sloped=slice(5)),
+            Wrong((bugs.SLOPE_EVERYWHERE,), loss_code.slope_on_all_but_size),
+            *variants(loss_code.faulty_hand_back, bugs.SLOPE_OF_OUTPUT, bugs.DELTA_SIGN),
         ],
         columns=("x", "y", "w", "h", "objectness"),
     ),

@@ -85,20 +85,6 @@ EXERCISES = [
         ],
     ),
     Exercise(
-        "darknet_schedule",
-        lesson=14,
-        solution=darknet_schedule,
-        hint="Deal with the burn-in first, and return. Otherwise start from 1, and walk through "
-        "`zip(steps, scales)`.",
-        stages=[
-            Stage(partial(_schedule_case, when=when))
-            for when in ("burn-in", "between steps", "at a step")
-        ],
-        wrong=variants(
-            bugs.faulty_share, bugs.STRAIGHT_BURN_IN, bugs.LAST_SCALE_ONLY, bugs.SCALE_LATE, most=1
-        ),
-    ),
-    Exercise(
         "mirror",
         lesson=14,
         solution=mirror,
@@ -111,6 +97,20 @@ EXERCISES = [
             bugs.UPSIDE_DOWN,
             bugs.CLASS_MIRRORED,
             bugs.MIRRORED_AS_CORNER,
+        ),
+    ),
+    Exercise(
+        "darknet_schedule",
+        lesson=14,
+        solution=darknet_schedule,
+        hint="Deal with the burn-in first, and return. Otherwise start from 1, and walk through "
+        "`zip(steps, scales)`.",
+        stages=[
+            Stage(partial(_schedule_case, when=when))
+            for when in ("burn-in", "between steps", "at a step")
+        ],
+        wrong=variants(
+            bugs.faulty_share, bugs.STRAIGHT_BURN_IN, bugs.LAST_SCALE_ONLY, bugs.SCALE_LATE, most=1
         ),
     ),
 ]

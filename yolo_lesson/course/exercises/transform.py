@@ -2,18 +2,15 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ...head import decode
-from ...sizes import height_width
-from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, variants
-from ..mistakes import head as bugs
-from ..mistakes import probes, row_numbers
-from ..mistakes.anchors import STRIDE_ASSUMED
+from ..checker.exercise import Case, Dice, Exercise, Stage
+from ..mistakes import row_numbers, transform
+from ..mistakes.head import SQUARE_ONLY
 
 
 def count_rows(input_size: tuple[int, int], strides: list[int], A: int) -> int:
@@ -64,13 +61,8 @@ def _cases(
         while 5 + C in (A, H, B, W):
             C += 7
         W = H if square else W
-        anchors = [(dice.randrange(10, 90, 2), dice.randrange(11, 91, 2)) for _ in range(A)]
-        return (
-            dice.normal(B, A * (5 + C), H, W),
-            input_size(H, W, 8 << dice.level % 3),
-            anchors,
-            C,
-        )
+        anchors = dice.anchors(A)
+        return dice.normal(B, A * (5 + C), H, W), input_size(H, W, 8 << dice.level % 3), anchors, C
 
     return make_case
 
@@ -97,51 +89,6 @@ def _tables(heads: int, pick: Callable[[Dice, int], int]) -> Callable[[Dice], Ca
     return make_case
 
 
-def _by_width(prediction: Tensor, inp_dim: Any, *others: Any) -> Tensor:
-    """The other way to use one stride for both axes."""
-    H, W = prediction.shape[2:]
-    size = inp_dim if isinstance(inp_dim, int) else (inp_dim[1] * H / W, inp_dim[1])
-    return bugs.faulty_transform(prediction, size, *others)
-
-
-def _in_fractions(prediction: Tensor, inp_dim: Any, *others: Any) -> Tensor:
-    rows = predict_transform(prediction, inp_dim, *others)
-    rows[..., :4] /= torch.tensor(height_width(inp_dim)[::-1] * 2)
-    return rows
-
-
-def _scores_scaled(prediction: Tensor, inp_dim: Any, *others: Any) -> Tensor:
-    rows = predict_transform(prediction, inp_dim, *others)
-    rows[..., 4:] *= height_width(inp_dim)[0] / prediction.shape[2]
-    return rows
-
-
-# One slip of the hand can flip several switches at once.
-_SLIPS = [
-    (bugs.NO_SIGMOID_XY, bugs.NO_SIGMOID_OBJECTNESS, bugs.NO_SIGMOID_CLASSES),
-    (bugs.SIGMOID_TWICE_XY, bugs.SIGMOID_TWICE_OBJECTNESS, bugs.SIGMOID_TWICE_CLASSES),
-    (
-        bugs.SIGMOID_TWICE_XY,
-        bugs.SIGMOID_TWICE_OBJECTNESS,
-        bugs.SIGMOID_TWICE_CLASSES,
-        bugs.SIGMOID_ON_WH,
-    ),
-]
-_WRONG_HEADS = [
-    Wrong((bugs.ONE_STRIDE,), _by_width),
-    Wrong(
-        (bugs.NO_ANCHORS,), lambda x, size, a, C: predict_transform(x, size, [(1, 1)] * len(a), C)
-    ),
-    Wrong((bugs.FRACTIONS,), _in_fractions),
-    Wrong((probes.SCORES_SCALED,), _scores_scaled),
-    Wrong(
-        (STRIDE_ASSUMED,),
-        lambda x, _, *rest: predict_transform(x, (32 * x.shape[2], 32 * x.shape[3]), *rest),
-    ),
-    *variants(bugs.faulty_transform, *bugs.SWITCHES),
-    *(Wrong(mix, partial(bugs.faulty_transform, bugs=mix)) for mix in _SLIPS),
-]
-
 EXERCISES = [
     Exercise(
         "count_rows",
@@ -149,14 +96,8 @@ EXERCISES = [
         solution=count_rows,
         hint="A head with stride s has `height // s` grid rows and `width // s` columns. Each of "
         "those cells gives A rows.",
-        stages=[Stage(_inputs(square=True)), Stage(_inputs(square=False), bugs.SQUARE_ONLY)],
-        wrong=[
-            Wrong((row_numbers.CELLS_FOR_ROWS,), lambda size, ss, A: count_rows(size, ss, 1)),
-            Wrong(
-                (row_numbers.AREA_BY_ONE_STRIDE,),
-                lambda size, ss, A: sum(math.prod(size) // s * A for s in ss),
-            ),
-        ],
+        stages=[Stage(_inputs(square=True)), Stage(_inputs(square=False), SQUARE_ONLY)],
+        wrong=row_numbers.WRONG_COUNTS,
     ),
     Exercise(
         "locate_row",
@@ -169,7 +110,7 @@ EXERCISES = [
             Stage(_tables(3, lambda dice, n: dice.randrange(1, n))),
             Stage(_tables(3, lambda dice, n: 0 if dice.level < 4 else n - 1)),
         ],
-        wrong=variants(row_numbers.faulty_locate, *row_numbers.SWITCHES, most=1),
+        wrong=row_numbers.WRONG_SLOTS,
     ),
     Exercise(
         "predict_transform",
@@ -180,11 +121,12 @@ EXERCISES = [
         "anchors. Work out centres, sizes and scores as three new tensors, and `cat` them.",
         stages=[
             Stage(_cases(lambda H, W, s: H * s, square=True)),
-            Stage(_cases(lambda H, W, s: (H * s, W * s)), otherwise=bugs.SQUARE_ONLY),
+            Stage(_cases(lambda H, W, s: (H * s, W * s)), otherwise=SQUARE_ONLY),
             Stage(_cases(lambda H, W, s: (H * s, W * (s + 4)))),
             Stage(_cases(lambda H, W, s: (H * s - 1, W * s - 1))),
         ],
-        wrong=_WRONG_HEADS,
+        wrong=transform.WRONG_HEADS,
+        without_gradient=transform.GRADIENT_CUT,
         columns=("x", "y", "w", "h", "objectness"),
     ),
 ]

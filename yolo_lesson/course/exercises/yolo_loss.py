@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..checker.exercise import Case, Dice, Exercise, Stage, makes, variants
+from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, variants
 from ..mistakes import assignment, loss_code
 from ..mistakes import loss as bugs
 
@@ -35,11 +35,6 @@ def yolo_loss(
     box = (2 - sizes.prod(dim=1)) * (entropy[:, :2] + squared[:, 2:4]).sum(dim=1)  # (S,)
     objectness = entropy[responsible | ~ignored, 4]
     return box[responsible].sum() + objectness.sum() + entropy[responsible, 5:].sum()
-
-
-@makes(bugs.MEAN_FOR_SUM)
-def _mean_of_all_entries(raw: Tensor, *others: Tensor) -> Tensor:
-    return yolo_loss(raw, *others) / raw.numel()
 
 
 def _slots_case(dice: Dice, objects: bool = True, extreme: bool = False) -> Case:
@@ -114,7 +109,7 @@ EXERCISES = [
             Stage(partial(_slots_case, extreme=True), otherwise=bugs.UNSAFE_LOGARITHM),
         ],
         wrong=[
-            _mean_of_all_entries,
+            Wrong((bugs.MEAN_FOR_SUM,), loss_code.mean_of_all_entries),
             *variants(
                 loss_code.faulty_yolo_loss,
                 bugs.NO_HALF,

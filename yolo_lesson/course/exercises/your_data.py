@@ -1,13 +1,11 @@
 """Lesson 16: labels, anchors and heads for new data."""
 
-from functools import partial
-
 import torch
 from torch import Tensor
 
 import yolo_lesson as yl
 
-from ..checker.exercise import Case, Dice, Exercise, Stage, Wrong, variants
+from ..checker.exercise import Case, Dice, Exercise, Stage, variants
 from ..mistakes import your_data as bugs
 from ..mistakes.assignment import BY_DISTANCE
 from ..mistakes.boxes import CORNER_FOR_CENTRE, PHOTO_SIZE_TURNED
@@ -78,10 +76,9 @@ EXERCISES = [
                 bugs.faulty_labels, CORNER_FOR_CENTRE, bugs.SIZE_AS_CORNER, PHOTO_SIZE_TURNED,
                 bugs.LABELS_IN_PIXELS,
             ),
-            *(
-                Wrong((bugs.ONE_DIVISOR,), partial(bugs.faulty_labels, bugs=[], one_side=pick))
-                for pick in (lambda h, w: h, lambda h, w: w, max)
-            ),
+            *variants(bugs.faulty_labels, bugs.ONE_DIVISOR, one_side=lambda h, w: h),
+            *variants(bugs.faulty_labels, bugs.ONE_DIVISOR, one_side=lambda h, w: w),
+            *variants(bugs.faulty_labels, bugs.ONE_DIVISOR, one_side=max),
         ],
         columns=("cx", "cy", "w", "h"),
     ),
@@ -97,7 +94,7 @@ EXERCISES = [
                 bugs.faulty_step, bugs.LONELY_ANCHOR_LOST, BY_DISTANCE, bugs.WORST_ANCHOR,
                 bugs.MEDIAN_FOR_MEAN, bugs.SIDES_AVERAGED,
             ),
-            *variants(partial(bugs.faulty_step, lower=True), bugs.MEDIAN_FOR_MEAN),
+            *variants(bugs.faulty_step, bugs.MEDIAN_FOR_MEAN, lower=True),
         ],
         columns=("w", "h"),
     ),

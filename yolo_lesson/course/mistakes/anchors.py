@@ -1,12 +1,12 @@
 """Mistakes on the way from raw numbers to a box, and back. More are in `head`."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
 from ...head.decode import encode_box
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs, Function, Mistake, Wrong, variants
 from . import head
 from .offsets import STRIDE_ON_ONE_PART
 
@@ -71,9 +71,7 @@ STRIDE_ASSUMED = Mistake(
 )
 
 
-def faulty_raw_to_box(
-    t: Tensor, cells: Tensor, anchors: Tensor, stride: int, bugs: Collection[Mistake]
-) -> Tensor:
+def faulty_raw_to_box(t: Tensor, cells: Tensor, anchors: Tensor, stride: int, bugs: Bugs) -> Tensor:
     """Turn (N, 4) raw numbers into boxes, with these mistakes switched on."""
     cells = cells.flip(1) if head.XY_SWAPPED in bugs else cells
     cells = cells * 0 if head.NO_OFFSET in bugs else cells
@@ -85,7 +83,7 @@ def faulty_raw_to_box(
 
 
 def faulty_box_to_raw(
-    boxes: Tensor, anchors: Tensor, stride: int, bugs: Collection[Mistake] = (),
+    boxes: Tensor, anchors: Tensor, stride: int, bugs: Bugs,
     unit: float = 1, base: float = torch.e,
 ) -> Tensor:  # fmt: skip
     """The way back. `base` is the logarithm's. Mixed units scale anchors by `stride ** unit`."""
@@ -97,3 +95,54 @@ def faulty_box_to_raw(
     wh = -wh if RATIO_UPSIDE_DOWN in bugs else wh
     wh = wh.exp() if NO_LOG in bugs else wh / torch.tensor(base).log()
     return torch.cat([xy if NO_LOGIT in bugs else xy.logit(), wh], dim=1)
+
+
+def faulty_sizes(t: Tensor, anchors: Tensor, bugs: Bugs) -> Tensor:
+    """Turn (B, N, 2) raw numbers into w and h."""
+    table = head.faulty_anchors(anchors, t.shape[1] // len(anchors), bugs)
+    return head.faulty_boxes(t.repeat(1, 1, 2), table, table, 1, bugs)[..., 2:]
+
+
+def _converts(
+    yolo: int = 0, region: int = 1, pick: Callable[[Tensor], Tensor | int] = lambda stride: stride
+) -> Function:
+    """`pixel_anchors`, with a power of the stride for each kind. The defaults are right."""
+
+    def convert(anchors: Tensor, kind: str, grid: tuple[int, int], size: tuple[int, int]) -> Tensor:
+        stride = pick(torch.tensor(size[::-1]) / torch.tensor(grid[::-1]))
+        return anchors * stride ** (yolo if kind == "yolo" else region)
+
+    return convert
+
+
+WRONG_BOXES = [
+    Wrong((head.NO_ANCHORS,), lambda t, c, a, s: faulty_raw_to_box(t, c, a * 0 + 1, s, ())),
+    Wrong((STRIDE_ON_ONE_PART,), lambda t, c, a, s: faulty_raw_to_box(t, c / s, a, s, ())),
+    *variants(
+        faulty_raw_to_box, head.XY_SWAPPED, head.NO_OFFSET, *head.CENTRES, STRIDE_ON_ONE_PART,
+        FROM_THE_MIDDLE, head.SIGMOID_ON_WH, head.NO_EXP, head.NO_ANCHORS, head.ANCHORS_TURNED,
+        *head.UNITS, head.CORNERS,
+    ),
+]  # fmt: skip
+WRONG_RAW = [
+    *variants(
+        faulty_box_to_raw, NO_LOGIT, LOGIT_OUT_OF_RANGE, CELL_ROUNDED, NO_LOG, RATIO_UPSIDE_DOWN,
+        MIXED_UNITS,
+    ),
+    *variants(faulty_box_to_raw, MIXED_UNITS, unit=-1),
+    *variants(faulty_box_to_raw, OTHER_LOG, base=2),
+    *variants(faulty_box_to_raw, OTHER_LOG, base=10),
+]  # fmt: skip
+WRONG_SIZES = variants(faulty_sizes, *head.SIZES)
+WRONG_UNITS = [
+    Wrong((head.ANCHORS_AS_CELLS,), _converts(yolo=1, region=1)),
+    Wrong((ANCHORS_AS_PIXELS,), _converts(yolo=0, region=0)),
+    Wrong((head.SIZES_IN_CELLS,), _converts(yolo=-1, region=1)),
+    Wrong((CELLS_DIVIDED,), _converts(yolo=0, region=-1)),
+    Wrong((head.ANCHORS_AS_CELLS, ANCHORS_AS_PIXELS), _converts(yolo=1, region=0)),
+    Wrong((head.SIZES_IN_CELLS, ANCHORS_AS_PIXELS), _converts(yolo=-1, region=0)),
+    Wrong((STRIDE_ASSUMED,), _converts(pick=lambda stride: 32)),
+    Wrong((head.STRIDES_SWAPPED,), _converts(pick=lambda stride: stride.flip(0))),
+    Wrong((head.ONE_STRIDE,), _converts(pick=lambda stride: stride[0])),
+    Wrong((head.ONE_STRIDE,), _converts(pick=lambda stride: stride[1])),
+]

@@ -1,7 +1,6 @@
 """The mistakes of giving truths to slots, and code that makes them."""
 
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -10,10 +9,9 @@ from ...boxes import iou, shape_iou, to_corners
 from ...head.decode import Grid, decode
 from ...head.layout import BOX, WH, XY
 from ...head.settings import Head
-from ..checker.exercise import Mistake, variants
+from ..checker.exercise import Bugs, Mistake, variants
 
 Pair = tuple[int, int]
-Bugs = Collection[Mistake]
 
 CELL_TURNED = Mistake(
     "cell given as (column, row)",
@@ -218,14 +216,14 @@ _UNITS = (FRACTIONS_FOR_PIXELS, INPUT_TURNED)
 WRONG_CELL = variants(faulty_cell, *_CELLS, CELL_PAST_EDGE)
 WRONG_CHOICE = [
     *variants(faulty_choice, BY_AREA, BY_DISTANCE, BY_OVERLAP, most=1),
-    *variants(partial(faulty_choice, norm=1), BY_DISTANCE, most=1),
+    *variants(faulty_choice, BY_DISTANCE, norm=1),
 ]
 WRONG_SLOTS = variants(faulty_slots, BEST_PER_SCALE, NUMBER_FOR_PLACE, *_CELLS, *_UNITS)
 WRONG_ROLES = [
     *variants(faulty_roles, IGNORED_BY_SHAPE, RESPONSIBLE_IGNORED, GOOD_BOX_PROMOTED, most=1),
-    *variants(faulty_roles, CENTRED_AS_CORNERS, most=1),
-    *variants(partial(faulty_roles, where="any cell"), IGNORED_BY_SHAPE, most=1),
-    *variants(partial(faulty_roles, where="in place"), IGNORED_BY_SHAPE, most=1),
+    *variants(faulty_roles, CENTRED_AS_CORNERS),
+    *variants(faulty_roles, IGNORED_BY_SHAPE, where="any cell"),
+    *variants(faulty_roles, IGNORED_BY_SHAPE, where="in place"),
 ]
 WRONG_TARGET = variants(
     faulty_target, NO_LOG, RATIO_INVERTED, CELL_NOT_SUBTRACTED, LOGIT_TARGET, GRID_TURNED, *_UNITS,

@@ -1,15 +1,16 @@
 """The mistakes between rows and detections: in scores, box formats, NMS and the letterbox."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ...boxes import iou
+from ...boxes import iou, to_corners
 from ...head.layout import CLASSES, OBJECTNESS
 from ...letterboxing import fitted_size
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs, Function, Mistake, Wrong, variants
 
 OBJECTNESS_ALONE = Mistake(
     "score from objectness alone",
@@ -135,7 +136,7 @@ UNDOING = (
 )  # fmt: skip
 
 
-def faulty_score_table(rows: Tensor, bugs: Collection[Mistake] = ()) -> Tensor:
+def faulty_score_table(rows: Tensor, bugs: Bugs = ()) -> Tensor:
     """The (N, C) scores of (N, 5+C) rows. A class that is left out scores 0."""
     objectness, classes = rows[:, OBJECTNESS, None], rows[:, CLASSES]
     if OBJECTNESS_ALONE in bugs:
@@ -150,7 +151,7 @@ def faulty_score_table(rows: Tensor, bugs: Collection[Mistake] = ()) -> Tensor:
 
 
 def faulty_nms(
-    boxes: Tensor, scores: Tensor, classes: Tensor, limit: float, bugs: Collection[Mistake] = ()
+    boxes: Tensor, scores: Tensor, classes: Tensor, limit: float, bugs: Bugs = ()
 ) -> Tensor:
     """The indices of the corner boxes that survive NMS."""
     order = scores.argsort(descending=NMS_WEAKEST_FIRST not in bugs, stable=True)
@@ -167,7 +168,7 @@ def faulty_nms(
 
 
 def faulty_unletterbox(
-    boxes: Tensor, photo_size: Sequence[int], side: int, bugs: Collection[Mistake] = ()
+    boxes: Tensor, photo_size: Sequence[int], side: int, bugs: Bugs = ()
 ) -> Tensor:
     """Move (N, 4) corner boxes from a square input back to the photo."""
     if LETTERBOX_NOT_UNDONE in bugs:
@@ -181,3 +182,36 @@ def faulty_unletterbox(
         0 if MARGIN_FORGOTTEN in bugs else 1 if WHOLE_MARGIN in bugs else 0.5
     )
     return boxes / scale - margin if MARGIN_LAST in bugs else (boxes - margin) / scale
+
+
+def _count(rows: Tensor, threshold: float, bugs: Bugs) -> Tensor:
+    return (faulty_score_table(rows, bugs) > threshold).sum(0)
+
+
+def _centred(centre: Callable[[Tensor, Tensor], Tensor], share: float) -> Function:
+    """`to_centred`, with this centre of two corners, and this share of the size."""
+    return lambda x: torch.cat([centre(x[:, :2], x[:, 2:]), (x[:, 2:] - x[:, :2]) * share], dim=1)
+
+
+def _reordered(
+    boxes: Tensor, scores: Tensor, classes: Tensor, limit: float, bugs: Bugs, by_class: bool
+) -> Tensor:
+    """The survivors of NMS, by their class or by their index."""
+    kept = faulty_nms(boxes, scores, classes, limit, bugs)
+    return kept[(classes[kept] if by_class else kept).argsort(stable=True)]
+
+
+WRONG_COUNTS = variants(_count, *SCORING)
+WRONG_CENTRED = [
+    Wrong((CORNER_FOR_CENTRE,), _centred(lambda low, high: low, 1)),
+    Wrong((CENTRE_FROM_SIZE,), _centred(lambda low, high: (high - low) / 2, 1)),
+    Wrong((HALF_SIZE,), _centred(lambda low, high: (low + high) / 2, 0.5)),
+    Wrong((WRONG_DIRECTION,), to_corners),
+]
+_IN_ORDER = variants(faulty_nms, *SUPPRESSION)
+WRONG_NMS = _IN_ORDER + [
+    Wrong((*mix, NMS_RESULT_ORDER), partial(_reordered, bugs=mix, by_class=by_class))
+    for mix in [(), *(wrong.mistakes for wrong in _IN_ORDER)]
+    for by_class in (False, True)
+]
+WRONG_UNDOING = variants(faulty_unletterbox, *UNDOING)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs, Mistake
 
 Blocks = list[dict[str, Any]]
 
@@ -33,15 +33,15 @@ WHOLE_ANCHORS = Mistake(
 )
 
 
-def faulty_pairs(text: str, bug: Mistake) -> list[Any]:
-    """Read a list of anchors, with one mistake."""
-    convert = {ANCHORS_AS_TEXT: str, WHOLE_ANCHORS: int}.get(bug, float)
+def faulty_pairs(text: str, bugs: Bugs) -> list[Any]:
+    """Read a list of anchors, with mistakes."""
+    convert = str if ANCHORS_AS_TEXT in bugs else int if WHOLE_ANCHORS in bugs else float
     numbers = [convert(item) for item in text.split(",")]
-    if bug == ANCHORS_UNPAIRED:
+    if ANCHORS_UNPAIRED in bugs:
         return numbers
-    if bug == PAIRS_OVERLAP:
+    if PAIRS_OVERLAP in bugs:
         return list(zip(numbers, numbers[1:], strict=False))
-    if bug == PAIRS_FROM_HALVES:
+    if PAIRS_FROM_HALVES in bugs:
         return list(zip(numbers, numbers[len(numbers) // 2 :], strict=False))
     return list(zip(numbers[0::2], numbers[1::2], strict=True))
 
@@ -87,23 +87,20 @@ VALUES_AS_NUMBERS = Mistake(
 )
 
 
-def faulty_set_classes(blocks: Blocks, classes: int, bug: Mistake, as_text: str = "") -> Blocks:
-    """Change a cfg's number of classes, with one mistake. The key `as_text` is always a string."""
+def faulty_set_classes(blocks: Blocks, classes: int, bugs: Bugs, as_text: str = "") -> Blocks:
+    """Change a cfg's number of classes, with mistakes. The key `as_text` is always a string."""
     blocks = [dict(block) for block in blocks]
     heads = [i for i, block in enumerate(blocks) if block["type"] == "yolo"]
-    write = int if bug == VALUES_AS_NUMBERS else str
-    for i in heads[:1] if bug == FIRST_HEAD_ONLY else heads:
-        head, A = blocks[i], len(blocks[i]["mask"].split(","))
-        filters = {
-            FILTERS_UNCHANGED: int(blocks[i - 1]["filters"]),
-            NUM_FOR_MASK: int(head["num"]) * (5 + classes),
-            ALWAYS_THREE: 3 * (5 + classes),
-            MASK_LETTERS: len(head["mask"]) * (5 + classes),
-            FOUR_PLUS_CLASSES: A * (4 + classes),
-            CLASSES_SHARED: A * 5 + classes,
-        }
-        blocks[i - 1]["filters"] = write(filters.get(bug, A * (5 + classes)))
-        if bug != CLASSES_UNCHANGED:
+    write = int if VALUES_AS_NUMBERS in bugs else str
+    for i in heads[:1] if FIRST_HEAD_ONLY in bugs else heads:
+        head = blocks[i]
+        A = len(head["mask"] if MASK_LETTERS in bugs else head["mask"].split(","))
+        A = int(head["num"]) if NUM_FOR_MASK in bugs else 3 if ALWAYS_THREE in bugs else A
+        filters = A * (4 if FOUR_PLUS_CLASSES in bugs else 5)
+        filters += classes if CLASSES_SHARED in bugs else A * classes
+        if FILTERS_UNCHANGED not in bugs:
+            blocks[i - 1]["filters"] = write(filters)
+        if CLASSES_UNCHANGED not in bugs:
             head["classes"] = write(classes)
     return [{k: str(v) if k == as_text else v for k, v in block.items()} for block in blocks]
 
@@ -145,15 +142,15 @@ POOL_PADDING_UNREAD = Mistake(
 )
 
 
-def faulty_pool_output(n: int, block: dict[str, str], bug: Mistake) -> float:
-    """The side of a pooled map, with one mistake."""
-    stride = int(block.get("stride", block.get("size", 1) if bug == POOL_STRIDE_IS_SIZE else 1))
-    size = int(block.get("size", 1 if bug == POOL_SIZE_ONE else stride))
-    padding = int(block.get("padding", 0 if bug == POOL_UNPADDED else size - 1))
-    padding = {POOL_PADDED_TWICE: 2 * padding, POOL_PADDING_UNREAD: size - 1}.get(bug, padding)
-    room = n + padding - size
-    steps = room / stride if bug == PART_OF_A_WINDOW else room // stride
-    return steps if bug == FIRST_WINDOW_LOST else steps + 1
+def faulty_pool_output(n: int, block: dict[str, str], bugs: Bugs) -> float:
+    """The side of a pooled map, with mistakes."""
+    stride = int(block.get("stride", block.get("size", 1) if POOL_STRIDE_IS_SIZE in bugs else 1))
+    size = int(block.get("size", 1 if POOL_SIZE_ONE in bugs else stride))
+    padding = int(block.get("padding", 0 if POOL_UNPADDED in bugs else size - 1))
+    padding = size - 1 if POOL_PADDING_UNREAD in bugs else padding
+    room = n + (2 * padding if POOL_PADDED_TWICE in bugs else padding) - size
+    steps = room / stride if PART_OF_A_WINDOW in bugs else room // stride
+    return steps if FIRST_WINDOW_LOST in bugs else steps + 1
 
 
 LAST_BLOCK_LOST = Mistake(
@@ -194,17 +191,19 @@ LAST_KEY_WINS = Mistake(
 )
 
 
-def faulty_parse(text: str, bug: Mistake) -> Blocks:
-    """Parse a cfg without comments or blanks, with one mistake."""
+def faulty_parse(text: str, bugs: Bugs) -> Blocks:
+    """Parse a cfg without comments or blanks, with mistakes."""
     blocks: Blocks = []
     for line in text.split():
         key, _, value = line.partition("=")
         if line.startswith("["):
-            blocks.append({"type": line if bug == BRACKETS_KEPT else line[1:-1]})
-        elif bug == LAST_KEY_WINS or key not in blocks[-1]:
-            blocks[-1][key] = int(value) if bug == VALUES_AS_NUMBERS and value.isdigit() else value
-    if bug == ONE_DICT:
+            blocks.append({"type": line if BRACKETS_KEPT in bugs else line[1:-1]})
+        elif LAST_KEY_WINS in bugs or key not in blocks[-1]:
+            is_number = VALUES_AS_NUMBERS in bugs and value.isdigit()
+            blocks[-1][key] = int(value) if is_number else value
+    if ONE_DICT in bugs:
         return [{key: value for block in blocks for key, value in block.items()}] * len(blocks)
-    if bug == SECTIONS_MERGED:
+    if SECTIONS_MERGED in bugs:
         return list({block["type"]: block for block in blocks}.values())
-    return {LAST_BLOCK_LOST: blocks[:-1], NET_DROPPED: blocks[1:]}.get(bug, blocks)
+    blocks = blocks[:-1] if LAST_BLOCK_LOST in bugs else blocks
+    return blocks[1:] if NET_DROPPED in bugs else blocks

@@ -1,13 +1,14 @@
 """The mistakes of a YOLOv3 head, and one `predict_transform` that can make any of them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ...sizes import Size, height_width
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs, Mistake
 
 NO_TRANSPOSE = Mistake(
     "view without the transpose",
@@ -180,7 +181,7 @@ SWITCHES = (*LAYOUT, *OFFSETS, *CENTRES, *SIZES, *UNITS, *SCORES, CORNERS, *STRI
 
 def faulty_transform(
     prediction: Tensor, inp_dim: Size, anchors: Sequence[Any], num_classes: int,
-    bugs: Collection[Mistake] = (),
+    bugs: Bugs = (),
 ) -> Tensor:  # fmt: skip
     """`predict_transform`, with these mistakes switched on. With none, it is right."""
     (B, _, H, W), A = prediction.shape, len(anchors)
@@ -191,7 +192,9 @@ def faulty_transform(
     stride = stride.flip(0) if STRIDES_SWAPPED in bugs else stride
     stride = stride.floor() if STRIDE_ROUNDED in bugs else stride
     offsets = faulty_offsets(H, W, A, bugs).view(H, W, A, 2)
-    priors = faulty_anchors(torch.tensor(anchors).float(), H * W, bugs).view(H, W, A, 2)
+    priors = faulty_anchors(torch.tensor(anchors, dtype=torch.float32), H * W, bugs).view(
+        H, W, A, 2
+    )
     boxes = faulty_boxes(slots[..., :4], offsets, priors, stride, bugs)
     rows = torch.cat([boxes, faulty_scores(slots[..., 4:], bugs)], dim=-1)
     rows = rows.permute(0, 3, 1, 2, 4) if ANCHOR_MAJOR in bugs else rows
@@ -199,7 +202,7 @@ def faulty_transform(
     return rows.reshape(B, -1, 5 + num_classes)
 
 
-def faulty_slots(raw: Tensor, A: int, bugs: Collection[Mistake]) -> Tensor:
+def faulty_slots(raw: Tensor, A: int, bugs: Bugs) -> Tensor:
     """Split a (B, A*(5+C), H, W) map into (B, H, W, A, 5+C)."""
     B, _, H, W = raw.shape
     if NO_TRANSPOSE in bugs:
@@ -209,15 +212,15 @@ def faulty_slots(raw: Tensor, A: int, bugs: Collection[Mistake]) -> Tensor:
     return raw.reshape(B, A, -1, H, W).permute(0, 3, 4, 1, 2)
 
 
-def faulty_offsets(H: int, W: int, A: int, bugs: Collection[Mistake]) -> Tensor:
+def faulty_offsets(H: int, W: int, A: int, bugs: Bugs) -> Tensor:
     """Each row's (column, row): (H*W*A, 2)."""
-    cells = torch.cartesian_prod(torch.arange(H), torch.arange(W)).float()  # (row, column)
-    cells = cells if XY_SWAPPED in bugs else cells.flip(1)
+    y, x = np.indices((H, W), np.float32).reshape(2, -1)
+    cells = torch.from_numpy(np.stack([y, x] if XY_SWAPPED in bugs else [x, y], axis=1))
     cells = cells * 0 if NO_OFFSET in bugs else cells
     return cells.repeat(A, 1) if OFFSETS_TILED in bugs else cells.repeat_interleave(A, dim=0)
 
 
-def faulty_anchors(anchors: Tensor, cells: int, bugs: Collection[Mistake]) -> Tensor:
+def faulty_anchors(anchors: Tensor, cells: int, bugs: Bugs) -> Tensor:
     """Each row's anchor: (cells*A, 2)."""
     anchors = anchors.flip(1) if ANCHORS_TURNED in bugs else anchors
     return (
@@ -228,7 +231,7 @@ def faulty_anchors(anchors: Tensor, cells: int, bugs: Collection[Mistake]) -> Te
 
 
 def faulty_boxes(
-    t: Tensor, offsets: Tensor, anchors: Tensor, stride: Tensor | float, bugs: Collection[Mistake]
+    t: Tensor, offsets: Tensor, anchors: Tensor, stride: Tensor | float, bugs: Bugs
 ) -> Tensor:
     """Turn (..., 4) raw numbers into centred boxes in pixels. The anchors are in pixels."""
     xy, wh = t[..., :2], t[..., 2:]
@@ -245,7 +248,7 @@ def faulty_boxes(
     return torch.cat([xy - wh / 2, xy + wh / 2] if CORNERS in bugs else [xy, wh], dim=-1)
 
 
-def faulty_scores(t: Tensor, bugs: Collection[Mistake]) -> Tensor:
+def faulty_scores(t: Tensor, bugs: Bugs) -> Tensor:
     """Turn (..., 1+C) raw numbers into objectness and class probabilities."""
     objectness = _sigmoid(
         t[..., :1], NO_SIGMOID_OBJECTNESS in bugs, SIGMOID_TWICE_OBJECTNESS in bugs

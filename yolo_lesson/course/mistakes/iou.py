@@ -1,13 +1,15 @@
 """The mistakes of intersection over union, and one `iou` that can make any of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import combinations
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ...boxes import to_corners
-from ..checker.exercise import Mistake
+from ..checker.exercise import Mistake, Wrong
 
 PLUS_ONE = Mistake(
     "IoU with + 1",
@@ -161,7 +163,7 @@ _WIDE_AFTER_CLAMP = dict(shared=lambda size: (size.clamp(min=0) + 1).prod(-1))
 _WIDE_AREAS = dict(area=lambda boxes: _area(boxes, extra=1))
 _UNCLAMPED = dict(shared=lambda size: size.prod(-1))
 
-COMMONEST = (
+_COMMONEST = (
     PLUS_ONE, PLUS_ONE_OVERLAP, PLUS_ONE_AREAS, NO_CLAMP, CLAMP_TOO_LATE, ABS_FOR_CLAMP,
     OVERLAP_TWICE, IOU_TRANSPOSED, IOU_ELEMENTWISE,
 )  # fmt: skip
@@ -202,3 +204,16 @@ FORMS: list[tuple[Mistake, dict[str, Any]]] = [
     (IOU_TRANSPOSED, dict(arrange=torch.t)),
     (IOU_ELEMENTWISE, dict(arrange=torch.diagonal)),
 ]
+
+
+def _wrong_ious() -> Iterator[Wrong]:
+    """Any one or two mistakes, or three of the commonest, if each spoils a different step."""
+    commonest = [form for form in FORMS if form[0] in _COMMONEST]
+    for choices, count in ((FORMS, 1), (FORMS, 2), (commonest, 3)):
+        for forms in combinations(choices, count):
+            steps = {name: step for _, form in forms for name, step in form.items()}
+            if len(steps) == sum(len(form) for _, form in forms):
+                yield Wrong(tuple(mistake for mistake, _ in forms), partial(faulty_iou, **steps))
+
+
+WRONG_IOUS = [*_wrong_ious()]

@@ -94,7 +94,7 @@ SQUARED_CENTRE = Mistake(
 )
 COST_AS_LOSS = Mistake(
     "cost taken for the loss",
-    "This is Σ delta², the cost that Darknet prints. It does not train.",
+    "This is Σ delta², the cost that Darknet prints. Darknet does not train on it.",
     13,
 )
 NO_HALF = Mistake(

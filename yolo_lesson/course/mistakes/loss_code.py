@@ -1,13 +1,13 @@
 """The exercises of lessons 12 and 13, each written so that it can make any of its mistakes."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ...head.layout import BOX, CLASSES, OBJECTNESS, WH, XY
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs
 from .assignment import (
     CELL_NOT_SUBTRACTED,
     GOOD_BOX_PROMOTED,
@@ -39,8 +39,6 @@ from .loss import (
     WEIGHT_IN_CELLS,
     WEIGHT_ON_SIZE_ONLY,
 )
-
-Bugs = Collection[Mistake]
 
 
 def faulty_count(truth: Tensor, bugs: Bugs) -> Tensor:
@@ -82,7 +80,7 @@ def faulty_objectness_deltas(
 
 
 def faulty_hand_back(
-    delta: Tensor, output: Tensor, sloped: list[int] | slice, bugs: Bugs
+    delta: Tensor, output: Tensor, bugs: Bugs, sloped: Sequence[int] | slice = (0, 1, 4)
 ) -> Tensor:
     """`hand_back`, with the slope on the `sloped` entries."""
     output = output.sigmoid() if SLOPE_OF_OUTPUT in bugs else output
@@ -91,13 +89,19 @@ def faulty_hand_back(
     return _sign(bugs) * delta * slope
 
 
+def slope_on_all_but_size(delta: Tensor, output: Tensor) -> Tensor:
+    """`hand_back`, with the slope on the classes too."""
+    return faulty_hand_back(delta, output, (), [0, 1, *range(4, delta.shape[-1])])
+
+
 def faulty_yolo_delta(
     raw: Tensor, target: Tensor, sizes: Tensor, responsible: Tensor, ignored: Tensor, bugs: Bugs
 ) -> Tensor:
     """`yolo_delta`, with mistakes."""
-    output = raw.clone() if NOT_ACTIVATED in bugs else raw.sigmoid()
-    slope = output * (1 - output) if SQUARED_ERROR in bugs else torch.ones_like(raw)
-    output[:, WH], slope[:, WH] = raw[:, WH], 1
+    is_size = torch.zeros(raw.shape[1], dtype=torch.bool)
+    is_size[WH] = True
+    output = raw if NOT_ACTIVATED in bugs else torch.where(is_size, raw, raw.sigmoid())
+    slope = torch.where(is_size, 1, output * (1 - output)) if SQUARED_ERROR in bugs else 1
     target, weight = _yolo_tables(target, sizes, responsible, ignored, bugs)
     return _sign(bugs) * weight * (target - output) * slope
 
@@ -123,6 +127,13 @@ def faulty_yolo_loss(
     if NAN_WITHOUT_OBJECTS in bugs and not responsible.any():
         return torch.tensor(torch.nan)
     return error.sum()
+
+
+def mean_of_all_entries(
+    raw: Tensor, target: Tensor, sizes: Tensor, responsible: Tensor, ignored: Tensor
+) -> Tensor:
+    """`yolo_loss`, with one mean over the whole table in place of its sum."""
+    return faulty_yolo_loss(raw, target, sizes, responsible, ignored, ()) / raw.numel()
 
 
 def faulty_per_object(errors: Tensor, responsible: Tensor, bugs: Bugs) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ...head.layout import WH
-from ..checker.exercise import Mistake, Wrong, makes
+from ..checker.exercise import Mistake, Wrong
 from .head import ENTRY_MAJOR, SIGMOID_ON_WH
 
 Shape = tuple[int, int, int, int, int]  # (B, A, 5+C, H, W)
@@ -101,21 +101,19 @@ def _from_row(formula: Formula, shape: Shape, b: int, number: int, entry: int) -
     return formula(shape, b, a, entry, *divmod(cell, shape[4]))
 
 
-@makes(ROW_AS_LOCATION)
 def _row_as_location(shape: Shape, b: int, number: int, entry: int) -> int:
     a, cell = divmod(number, shape[3] * shape[4])
     return offset_in("baehw", shape, b, a, entry, 0, cell)
 
 
-@makes(ROW_TIMES_H)
 def _cell_divided_by_h(shape: Shape, b: int, number: int, entry: int) -> int:
     cell, a = divmod(number, shape[1])
     return offset_in("baehw", shape, b, a, entry, *divmod(cell, shape[3]))
 
 
 WRONG_ROW_OFFSET = [
-    _row_as_location,
-    _cell_divided_by_h,
+    Wrong((ROW_AS_LOCATION,), _row_as_location),
+    Wrong((ROW_TIMES_H,), _cell_divided_by_h),
     *(Wrong((mistake,), partial(_from_row, formula)) for mistake, formula in _FORMULAS),
 ]
 

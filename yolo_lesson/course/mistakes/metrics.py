@@ -1,11 +1,9 @@
 """The mistakes in scoring a detector: in matching, precision and recall, AP, and its mean."""
 
-from collections.abc import Collection
-
 import torch
 from torch import Tensor
 
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs, Mistake
 
 TRUTH_TAKEN_TWICE = Mistake(
     "truth taken twice",
@@ -123,7 +121,7 @@ AVERAGING = (ABSENT_CLASS_AS_ZERO, ABSENT_CLASS_AS_NAN, FAILED_CLASS_LEFT_OUT, C
 
 def faulty_hits(
     overlaps: Tensor, scores: Tensor, classes: Tensor, truth_classes: Tensor, limit: float,
-    bugs: Collection[Mistake] = (),
+    bugs: Bugs = (),
 ) -> Tensor:  # fmt: skip
     """Which of N unsorted detections are hits, from their (N, M) IoUs with the truths."""
     if MATCH_ACROSS_CLASSES not in bugs:
@@ -142,7 +140,7 @@ def faulty_hits(
 
 
 def faulty_precision_recall(
-    hits: Tensor, scores: Tensor, truths: int, threshold: float, bugs: Collection[Mistake] = ()
+    hits: Tensor, scores: Tensor, truths: int, threshold: float, bugs: Bugs = ()
 ) -> tuple[Tensor, Tensor]:
     """Precision and recall of the detections above a threshold."""
     kept = scores > threshold
@@ -152,7 +150,7 @@ def faulty_precision_recall(
     return (recall, precision) if PRECISION_FOR_RECALL in bugs else (precision, recall)
 
 
-def faulty_area(hits: Tensor, truths: int, bugs: Collection[Mistake] = ()) -> Tensor:
+def faulty_area(hits: Tensor, truths: int, bugs: Bugs = ()) -> Tensor:
     """The exact area under the curve of (N,) hits, sorted best first."""
     precision = hits.cumsum(0) / torch.arange(1, len(hits) + 1)
     if DIPS_FILLED_FROM_THE_LEFT in bugs:
@@ -162,7 +160,7 @@ def faulty_area(hits: Tensor, truths: int, bugs: Collection[Mistake] = ()) -> Te
     return precision[hits].sum() / (hits.sum() if RECALL_OF_THE_FOUND in bugs else truths)
 
 
-def faulty_means(ap: Tensor, truths: Tensor, bugs: Collection[Mistake] = ()) -> Tensor:
+def faulty_means(ap: Tensor, truths: Tensor, bugs: Bugs = ()) -> Tensor:
     """mAP50 and mAP50-95 of a (C, 10) table."""
     weights = truths if CLASSES_WEIGHTED in bugs else (truths > 0) | (ABSENT_CLASS_AS_ZERO in bugs)
     if FAILED_CLASS_LEFT_OUT in bugs:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs, Mistake
 
 ROUTE_WRONG_AXIS = Mistake(
     "route along the wrong axis",
@@ -37,17 +37,18 @@ TWO_SOURCES_ONLY = Mistake(
 )
 
 
-def faulty_route(outputs: list[Tensor], layers: str, bug: Mistake, dim: int = 1) -> Tensor:
-    """Stack earlier outputs, with one mistake."""
+def faulty_route(outputs: list[Tensor], layers: str, bugs: Bugs, wrong_dim: int = 0) -> Tensor:
+    """Stack earlier outputs, with mistakes."""
     numbers = [int(item) for item in layers.split(",")]
-    if bug == COUNTS_FROM_PREVIOUS:
+    if COUNTS_FROM_PREVIOUS in bugs:
         numbers = [n - 1 if n < 0 else n for n in numbers]
-    if bug == NET_COUNTED:
+    if NET_COUNTED in bugs:
         numbers = [n - 1 if n > 0 else n for n in numbers]
-    if bug == ROUTE_REORDERED:
+    if ROUTE_REORDERED in bugs:
         numbers = sorted(n % len(outputs) for n in numbers)
-    maps = [outputs[n] for n in (numbers[:2] if bug == TWO_SOURCES_ONLY else numbers)]
-    return sum(maps[1:], maps[0]) if bug == ROUTE_ADDS else torch.cat(maps, dim)
+    maps = [outputs[n] for n in (numbers[:2] if TWO_SOURCES_ONLY in bugs else numbers)]
+    dim = wrong_dim if ROUTE_WRONG_AXIS in bugs else 1
+    return sum(maps[1:], maps[0]) if ROUTE_ADDS in bugs else torch.cat(maps, dim)
 
 
 STATISTICS_UNCOUNTED = Mistake(
@@ -77,12 +78,14 @@ BYTES_FOR_FLOATS = Mistake(
 )
 
 
-def faulty_count(channels: int, filters: int, size: int, normalize: bool, bug: Mistake) -> int:
-    """Count a convolution's floats, with one mistake."""
-    kernel = {FLAT_KERNEL: channels * size, SHALLOW_KERNEL: size**2}.get(bug, channels * size**2)
-    with_norm = {STATISTICS_UNCOUNTED: 2, TWO_BIASES: 5}.get(bug, 4)
-    floats = filters * (kernel + (with_norm if normalize else bug != BIAS_UNCOUNTED))
-    return 4 * floats if bug == BYTES_FOR_FLOATS else floats
+def faulty_count(channels: int, filters: int, size: int, normalize: bool, bugs: Bugs) -> int:
+    """Count a convolution's floats, with mistakes."""
+    kernel = (1 if SHALLOW_KERNEL in bugs else channels) * (
+        size if FLAT_KERNEL in bugs else size**2
+    )
+    with_norm = (2 if STATISTICS_UNCOUNTED in bugs else 4) + (TWO_BIASES in bugs)
+    floats = filters * (kernel + (with_norm if normalize else BIAS_UNCOUNTED not in bugs))
+    return 4 * floats if BYTES_FOR_FLOATS in bugs else floats
 
 
 ALWAYS_16_BYTES = Mistake(
@@ -117,15 +120,15 @@ SEEN_IN_AN_ARRAY = Mistake(
 )
 
 
-def faulty_header(data: bytes, bug: Mistake, short_seen: bool = False) -> tuple[object, int]:
-    """Read a weights file's header, with one mistake. Many ports also read `seen` as an int32."""
+def faulty_header(data: bytes, bugs: Bugs, short_seen: bool = False) -> tuple[object, int]:
+    """Read a weights file's header, with mistakes. Many ports also read `seen` as an int32."""
     major, minor = data[0], data[4]
-    is_new = {ALWAYS_16_BYTES: False, ALWAYS_20_BYTES: True, MINOR_ONLY: minor >= 2}
-    start = 20 if is_new.get(bug, 10 * major + minor >= 2) else 16
-    seen = int.from_bytes(data[12 : 16 if short_seen or bug == HALF_OF_SEEN else start], "little")
-    if bug == SEEN_IN_AN_ARRAY:
+    is_new = (minor if MINOR_ONLY in bugs else 10 * major + minor) >= 2
+    start = 20 if ALWAYS_20_BYTES in bugs or (is_new and ALWAYS_16_BYTES not in bugs) else 16
+    seen = int.from_bytes(data[12 : 16 if short_seen or HALF_OF_SEEN in bugs else start], "little")
+    if SEEN_IN_AN_ARRAY in bugs:
         return [seen], start
-    return seen, start // 4 if bug == START_IN_FLOATS else start
+    return seen, start // 4 if START_IN_FLOATS in bugs else start
 
 
 PIXEL_UNSHUFFLE = Mistake(
@@ -151,13 +154,13 @@ REORG_AXES_SWAPPED = Mistake(
 )
 
 
-def faulty_reorg(x: Tensor, s: int, bug: Mistake) -> Tensor:
-    """Trade height and width for channels, in an order that is not Darknet's."""
+def faulty_reorg(x: Tensor, s: int, bugs: Bugs) -> Tensor:
+    """Trade height and width for channels, in a wrong order. Unless told how, it only reshapes."""
     B, C, H, W = x.shape
-    if bug == PIXEL_UNSHUFFLE:
+    if PIXEL_UNSHUFFLE in bugs:
         x = F.pixel_unshuffle(x, s)
-    if bug == SPACE_TO_DEPTH:
+    if SPACE_TO_DEPTH in bugs:
         x = x.reshape(B, C, H // s, s, W // s, s).permute(0, 3, 5, 1, 2, 4)
-    if bug == REORG_AXES_SWAPPED:
+    if REORG_AXES_SWAPPED in bugs:
         x = x.reshape(B, C // s**2, H, s, W, s).permute(0, 5, 3, 1, 2, 4)
     return x.reshape(B, C * s**2, H // s, W // s)

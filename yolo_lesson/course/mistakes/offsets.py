@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from ..checker.exercise import Mistake, makes
+from ..checker.exercise import Mistake, Wrong
 from .head import COLUMN_MAJOR, NO_OFFSET, OFFSETS_TILED, XY_SWAPPED, faulty_offsets
 from .reshape import HEIGHT_FOR_WIDTH, ONE_ROW_PER_CELL
 
@@ -67,19 +67,20 @@ SPARE_AXIS = Mistake(
 )
 
 WRONG_CELLS = [
-    makes(XY_SWAPPED)(lambda r, H, W, A: divmod(r // A, W)),
-    makes(OFFSETS_TILED)(lambda r, H, W, A: divmod(r % (H * W), W)[::-1]),
-    makes(COLUMN_MAJOR)(lambda r, H, W, A: divmod(r // A, H)),
-    makes(HEIGHT_FOR_WIDTH)(lambda r, H, W, A: divmod(r // A, H)[::-1]),
-    makes(HEIGHT_FOR_WIDTH)(lambda r, H, W, A: (r // A % W, r // A // H)),
-    makes(ONE_ROW_PER_CELL)(lambda r, H, W, A: divmod(r, W)[::-1]),
+    Wrong((XY_SWAPPED,), lambda r, H, W, A: divmod(r // A, W)),
+    Wrong((OFFSETS_TILED,), lambda r, H, W, A: divmod(r % (H * W), W)[::-1]),
+    Wrong((COLUMN_MAJOR,), lambda r, H, W, A: divmod(r // A, H)),
+    Wrong((HEIGHT_FOR_WIDTH,), lambda r, H, W, A: divmod(r // A, H)[::-1]),
+    Wrong((HEIGHT_FOR_WIDTH,), lambda r, H, W, A: (r // A % W, r // A // H)),
+    Wrong((ONE_ROW_PER_CELL,), lambda r, H, W, A: divmod(r, W)[::-1]),
 ]
 
 WRONG_REPEATS = [
-    makes(TABLE_TILED)(lambda table, times: table.repeat(times, 1)),
-    makes(COPIES_SIDE_BY_SIDE)(lambda table, times: table.repeat(1, times)),
-    makes(NUMBERS_REPEATED)(
-        lambda table, times: table.repeat_interleave(times).view(-1, table.shape[1])
+    Wrong((TABLE_TILED,), lambda table, times: table.repeat(times, 1)),
+    Wrong((COPIES_SIDE_BY_SIDE,), lambda table, times: table.repeat(1, times)),
+    Wrong(
+        (NUMBERS_REPEATED,),
+        lambda table, times: table.repeat_interleave(times).view(-1, table.shape[1]),
     ),
 ]
 
@@ -93,23 +94,25 @@ def _broken_pairs(H: int, W: int, A: int) -> Tensor:
 
 
 WRONG_OFFSETS = [
-    makes(XY_SWAPPED)(lambda H, W, A: _offsets(H, W, A, XY_SWAPPED)),
-    makes(OFFSETS_TILED)(lambda H, W, A: _offsets(H, W, A, OFFSETS_TILED)),
-    makes(COLUMN_MAJOR)(lambda H, W, A: _offsets(W, H, A, XY_SWAPPED)),
-    makes(SIDES_EXCHANGED)(lambda H, W, A: _offsets(W, H, A)),
-    makes(ONE_SIDE)(lambda H, W, A: _offsets(H, H, A)),
-    makes(ONE_SIDE)(lambda H, W, A: _offsets(W, W, A)),
-    makes(PAIRS_BROKEN)(_broken_pairs),
-    makes(NO_BATCH_AXIS)(lambda H, W, A: _offsets(H, W, A)[0]),
-    makes(XY_SWAPPED, OFFSETS_TILED)(lambda H, W, A: _offsets(H, W, A, XY_SWAPPED, OFFSETS_TILED)),
+    Wrong((XY_SWAPPED,), lambda H, W, A: _offsets(H, W, A, XY_SWAPPED)),
+    Wrong((OFFSETS_TILED,), lambda H, W, A: _offsets(H, W, A, OFFSETS_TILED)),
+    Wrong((COLUMN_MAJOR,), lambda H, W, A: _offsets(W, H, A, XY_SWAPPED)),
+    Wrong((SIDES_EXCHANGED,), lambda H, W, A: _offsets(W, H, A)),
+    Wrong((ONE_SIDE,), lambda H, W, A: _offsets(H, H, A)),
+    Wrong((ONE_SIDE,), lambda H, W, A: _offsets(W, W, A)),
+    Wrong((PAIRS_BROKEN,), _broken_pairs),
+    Wrong((NO_BATCH_AXIS,), lambda H, W, A: _offsets(H, W, A)[0]),
+    Wrong(
+        (XY_SWAPPED, OFFSETS_TILED), lambda H, W, A: _offsets(H, W, A, XY_SWAPPED, OFFSETS_TILED)
+    ),
 ]
 
 WRONG_OFFSETS_BY_ANCHOR = [
-    makes(OFFSETS_INTERLEAVED)(_offsets),
-    makes(XY_SWAPPED)(lambda H, W, A: _offsets(H, W, A, XY_SWAPPED, OFFSETS_TILED)),
-    makes(COLUMN_MAJOR)(lambda H, W, A: _offsets(W, H, A, XY_SWAPPED, OFFSETS_TILED)),
-    makes(SIDES_EXCHANGED)(lambda H, W, A: _offsets(W, H, A, OFFSETS_TILED)),
-    makes(NO_BATCH_AXIS)(lambda H, W, A: _offsets(H, W, A, OFFSETS_TILED)[0]),
+    Wrong((OFFSETS_INTERLEAVED,), _offsets),
+    Wrong((XY_SWAPPED,), lambda H, W, A: _offsets(H, W, A, XY_SWAPPED, OFFSETS_TILED)),
+    Wrong((COLUMN_MAJOR,), lambda H, W, A: _offsets(W, H, A, XY_SWAPPED, OFFSETS_TILED)),
+    Wrong((SIDES_EXCHANGED,), lambda H, W, A: _offsets(W, H, A, OFFSETS_TILED)),
+    Wrong((NO_BATCH_AXIS,), lambda H, W, A: _offsets(H, W, A, OFFSETS_TILED)[0]),
 ]
 
 
@@ -120,11 +123,11 @@ def _cells(inside: Tensor, *bugs: Mistake) -> Tensor:
 
 
 WRONG_CENTRES = [
-    makes(NO_OFFSET)(lambda inside, stride: inside * stride),
-    makes(XY_SWAPPED)(lambda inside, stride: (inside + _cells(inside, XY_SWAPPED)) * stride),
-    makes(CENTRES_LEFT_IN_CELLS)(lambda inside, stride: inside + _cells(inside)),
-    makes(STRIDE_ON_ONE_PART)(lambda inside, stride: inside + _cells(inside) * stride),
-    makes(STRIDE_ON_ONE_PART)(lambda inside, stride: inside * stride + _cells(inside)),
-    makes(SPARE_AXIS)(lambda inside, stride: inside + _cells(inside)[:, :, None]),
-    makes(SPARE_AXIS)(lambda inside, stride: _cells(inside)[:, :, None] + inside),
+    Wrong((NO_OFFSET,), lambda inside, stride: inside * stride),
+    Wrong((XY_SWAPPED,), lambda inside, stride: (inside + _cells(inside, XY_SWAPPED)) * stride),
+    Wrong((CENTRES_LEFT_IN_CELLS,), lambda inside, stride: inside + _cells(inside)),
+    Wrong((STRIDE_ON_ONE_PART,), lambda inside, stride: inside + _cells(inside) * stride),
+    Wrong((STRIDE_ON_ONE_PART,), lambda inside, stride: inside * stride + _cells(inside)),
+    Wrong((SPARE_AXIS,), lambda inside, stride: inside + _cells(inside)[:, :, None]),
+    Wrong((SPARE_AXIS,), lambda inside, stride: _cells(inside)[:, :, None] + inside),
 ]

@@ -22,7 +22,7 @@ PLACES = {
     "loss": (
         loss.SQUARED_ERROR, loss.SQUARED_CENTRE, loss.SIGMOID_BEFORE_LOGITS,
         loss.MEAN_FOR_SUM, loss.NO_HALF, loss.NO_SIZE_WEIGHT, loss.NOTHING_IGNORED,
-        loss.CLASSES_EVERYWHERE,
+        loss.CLASSES_EVERYWHERE, loss.COST_AS_LOSS,
     ),
     "reshape": (decoding.NO_TRANSPOSE, decoding.ENTRY_MAJOR),  # loss and decoding share it
     "decoding": (

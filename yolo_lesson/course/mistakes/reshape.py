@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from ..checker.exercise import Mistake, Wrong, makes
+from ..checker.exercise import Mistake, Wrong
 from .head import ANCHOR_MAJOR, COLUMN_MAJOR, ENTRY_MAJOR, NO_TRANSPOSE, faulty_slots
 
 FIRST_AXIS_FASTEST = Mistake(
@@ -82,24 +82,24 @@ def _products(sizes: Sequence[int], start: int) -> list[int]:
 
 
 WRONG_STRIDES = [
-    makes(FIRST_AXIS_FASTEST)(lambda shape: _products(shape[::-1], 1)[::-1]),
-    makes(OWN_SIZE_IN_STRIDE)(lambda shape: _products(shape, 0)),
-    makes(NEXT_SIZE_ONLY)(lambda shape: [*shape[1:], 1]),
-    makes(STRIDES_BACKWARDS)(lambda shape: _products(shape, 1)[::-1]),
+    Wrong((FIRST_AXIS_FASTEST,), lambda shape: _products(shape[::-1], 1)[::-1]),
+    Wrong((OWN_SIZE_IN_STRIDE,), lambda shape: _products(shape, 0)),
+    Wrong((NEXT_SIZE_ONLY,), lambda shape: [*shape[1:], 1]),
+    Wrong((STRIDES_BACKWARDS,), lambda shape: _products(shape, 1)[::-1]),
 ]
 
 WRONG_ROW_NUMBERS = [
-    makes(ANCHOR_MAJOR)(lambda row, col, a, H, W, A: (a * H + row) * W + col),
-    makes(COLUMN_MAJOR)(lambda row, col, a, H, W, A: (col * H + row) * A + a),
-    makes(HEIGHT_FOR_WIDTH)(lambda row, col, a, H, W, A: (row * H + col) * A + a),
-    makes(ONE_ROW_PER_CELL)(lambda row, col, a, H, W, A: row * W + col + a),
-    makes(ONE_ROW_PER_CELL)(lambda row, col, a, H, W, A: row * W + col),
+    Wrong((ANCHOR_MAJOR,), lambda row, col, a, H, W, A: (a * H + row) * W + col),
+    Wrong((COLUMN_MAJOR,), lambda row, col, a, H, W, A: (col * H + row) * A + a),
+    Wrong((HEIGHT_FOR_WIDTH,), lambda row, col, a, H, W, A: (row * H + col) * A + a),
+    Wrong((ONE_ROW_PER_CELL,), lambda row, col, a, H, W, A: row * W + col + a),
+    Wrong((ONE_ROW_PER_CELL,), lambda row, col, a, H, W, A: row * W + col),
 ]
 
 WRONG_PIXEL_TABLES = [
-    makes(NO_TRANSPOSE)(lambda image: image.view(-1, len(image))),
-    makes(COLUMN_MAJOR)(lambda image: image.transpose(0, 2).flatten(0, 1)),
-    makes(CHANNELS_DOWN)(lambda image: image.flatten(1)),
+    Wrong((NO_TRANSPOSE,), lambda image: image.view(-1, len(image))),
+    Wrong((COLUMN_MAJOR,), lambda image: image.transpose(0, 2).flatten(0, 1)),
+    Wrong((CHANNELS_DOWN,), lambda image: image.flatten(1)),
 ]
 
 
@@ -108,14 +108,14 @@ def _slots(raw: Tensor, A: int, *bugs: Mistake) -> Tensor:
 
 
 WRONG_ROWS = [
-    makes(NO_TRANSPOSE)(lambda raw, A: _slots(raw, A, NO_TRANSPOSE).flatten(1, 3)),
-    makes(ENTRY_MAJOR)(lambda raw, A: _slots(raw, A, ENTRY_MAJOR).flatten(1, 3)),
-    makes(ANCHOR_MAJOR)(lambda raw, A: _slots(raw, A).movedim(3, 1).flatten(1, 3)),
-    makes(COLUMN_MAJOR)(lambda raw, A: _slots(raw, A).transpose(1, 2).flatten(1, 3)),
-    makes(NO_CONTIGUOUS)(lambda raw, A: raw.flatten(2).mT.view(len(raw), -1, raw.shape[1] // A)),
-    makes(CELL_ROWS)(lambda raw, A: raw.flatten(2).mT),
-    makes(BATCH_MERGED)(lambda raw, A: _slots(raw, A).flatten(0, 3)),
-    makes(BATCH_MERGED)(lambda raw, A: _slots(raw, A).flatten(0, 3)[None]),
+    Wrong((NO_TRANSPOSE,), lambda raw, A: _slots(raw, A, NO_TRANSPOSE).flatten(1, 3)),
+    Wrong((ENTRY_MAJOR,), lambda raw, A: _slots(raw, A, ENTRY_MAJOR).flatten(1, 3)),
+    Wrong((ANCHOR_MAJOR,), lambda raw, A: _slots(raw, A).movedim(3, 1).flatten(1, 3)),
+    Wrong((COLUMN_MAJOR,), lambda raw, A: _slots(raw, A).transpose(1, 2).flatten(1, 3)),
+    Wrong((NO_CONTIGUOUS,), lambda raw, A: raw.flatten(2).mT.view(len(raw), -1, raw.shape[1] // A)),
+    Wrong((CELL_ROWS,), lambda raw, A: raw.flatten(2).mT),
+    Wrong((BATCH_MERGED,), lambda raw, A: _slots(raw, A).flatten(0, 3)),
+    Wrong((BATCH_MERGED,), lambda raw, A: _slots(raw, A).flatten(0, 3)[None]),
 ]
 
 
@@ -132,7 +132,7 @@ def _wrong_map(mistake: Mistake, read_as: str, written_as: str) -> Wrong:
 
 WRONG_MAPS = [
     _wrong_map(NO_TRANSPOSE_BACK, "BAEHW", "BAEHW"),
-    makes(TRANSPOSED_TOO_SOON)(lambda rows, H, W: rows.mT.reshape(len(rows), -1, H, W)),
+    Wrong((TRANSPOSED_TOO_SOON,), lambda rows, H, W: rows.mT.reshape(len(rows), -1, H, W)),
     _wrong_map(ANCHOR_MAJOR, "BAHWE", "BAEHW"),
     _wrong_map(COLUMN_MAJOR, "BWHAE", "BAEHW"),
     _wrong_map(ENTRY_MAJOR, "BHWAE", "BEAHW"),

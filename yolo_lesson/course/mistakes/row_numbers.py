@@ -1,9 +1,9 @@
 """Mistakes in counting the rows of the joined table, and in finding a row's slot."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs, Mistake, Wrong, variants
 from .head import ANCHOR_MAJOR, COLUMN_MAJOR
 from .reshape import HEIGHT_FOR_WIDTH
 
@@ -34,14 +34,9 @@ COLUMN_FIRST = Mistake(
     7,
 )
 
-SWITCHES = (
-    ANCHOR_MAJOR, COLUMN_MAJOR, HEIGHT_FOR_WIDTH, COLUMN_FIRST, EARLIER_HEADS_KEPT,
-    HEAD_ONE_TOO_LONG,
-)  # fmt: skip
-
 
 def faulty_locate(
-    index: int, shapes: Sequence[tuple[int, int, int]], bugs: Collection[Mistake]
+    index: int, shapes: Sequence[tuple[int, int, int]], bugs: Bugs
 ) -> tuple[int, int, int, int]:
     """A row's head, grid row, column and anchor, with these mistakes switched on."""
     head, rest = 0, index
@@ -53,3 +48,18 @@ def faulty_locate(
     row, col = divmod(cell, H if HEIGHT_FOR_WIDTH in bugs else W)
     row, col = divmod(cell, H)[::-1] if COLUMN_MAJOR in bugs else (row, col)
     return (head, col, row, anchor) if COLUMN_FIRST in bugs else (head, row, col, anchor)
+
+
+WRONG_COUNTS = [
+    Wrong(
+        (CELLS_FOR_ROWS,), lambda size, strides, A: sum(math.prod(size) // s**2 for s in strides)
+    ),
+    Wrong(
+        (AREA_BY_ONE_STRIDE,),
+        lambda size, strides, A: sum(math.prod(size) // s * A for s in strides),
+    ),
+]
+WRONG_SLOTS = variants(
+    faulty_locate, ANCHOR_MAJOR, COLUMN_MAJOR, HEIGHT_FOR_WIDTH, COLUMN_FIRST, EARLIER_HEADS_KEPT,
+    HEAD_ONE_TOO_LONG, most=1,
+)  # fmt: skip

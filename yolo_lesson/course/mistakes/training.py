@@ -1,7 +1,7 @@
 """The mistakes of a training loop, and code that makes them."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -9,9 +9,7 @@ from torch import Tensor
 from ...head.loss import head_loss
 from ...head.settings import Head
 from ...sizes import Size
-from ..checker.exercise import Mistake
-
-Bugs = Collection[Mistake]
+from ..checker.exercise import Bugs, Mistake
 
 GRADIENTS_PILE_UP = Mistake(
     "gradients never cleared",

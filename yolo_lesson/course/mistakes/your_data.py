@@ -1,18 +1,16 @@
 """Mistakes in making labels, anchors and heads for new data, and code that makes them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
 from ...boxes import shape_iou, to_centred
-from ..checker.exercise import Mistake
+from ..checker.exercise import Bugs, Mistake
 from .assignment import BY_DISTANCE
 from .boxes import CORNER_FOR_CENTRE, PHOTO_SIZE_TURNED
 from .head import ENTRY_MAJOR
 from .memory import CLASSES_FROM_FOUR
-
-Bugs = Collection[Mistake]
 
 LABELS_IN_PIXELS = Mistake(
     "labels left in pixels",
@@ -78,9 +76,9 @@ KEPT_CLASSES_SORTED = Mistake(
 
 
 def faulty_labels(
-    boxes: Tensor, photo_size: tuple[int, int], bugs: Bugs, one_side: Callable | None = None
+    boxes: Tensor, photo_size: tuple[int, int], bugs: Bugs, one_side: Callable = max
 ) -> Tensor:
-    """Boxes as x, y, w, h become labels. `one_side(h, w)` picks a divisor for all four numbers."""
+    """Boxes as x, y, w, h become labels. `one_side(h, w)` picks `ONE_DIVISOR`'s divisor."""
     h, w = photo_size[::-1] if PHOTO_SIZE_TURNED in bugs else photo_size
     corner, size = boxes[:, :2], boxes[:, 2:]
     centred = to_centred(boxes if SIZE_AS_CORNER in bugs else torch.cat([corner, corner + size], 1))
@@ -88,7 +86,7 @@ def faulty_labels(
         centred[:, :2] = corner
     if LABELS_IN_PIXELS in bugs:
         return centred
-    return centred / (one_side(h, w) if one_side else torch.tensor([w, h, w, h]))
+    return centred / (one_side(h, w) if ONE_DIVISOR in bugs else torch.tensor([w, h, w, h]))
 
 
 def faulty_step(sizes: Tensor, anchors: Tensor, bugs: Bugs, lower: bool = False) -> Tensor:
