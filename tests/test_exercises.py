@@ -1,15 +1,19 @@
 """What holds for every exercise and every mistake."""
 
-import json
 import re
+import subprocess
+import sys
 
 import pytest
 from helpers import ROOT
 
 import yolo_lesson as yl
+from yolo_lesson.course.checker.attempt import Attempt
 from yolo_lesson.course.checker.check import expectations
+from yolo_lesson.course.checker.evidence import describe_case
 from yolo_lesson.course.exercises import all_exercises
 from yolo_lesson.course.mistakes import catalogue
+from yolo_lesson.course.progress import DEMONSTRATIONS, checks_in
 
 each_exercise = pytest.mark.parametrize("exercise", all_exercises().values(), ids=lambda e: e.name)
 SINGLE_MISTAKES = [
@@ -44,12 +48,14 @@ def test_an_untouched_exercise_is_met_kindly(exercise):
     assert report.state == "blank" and not report.passed
 
 
-@each_exercise
-def test_its_lesson_sets_it(exercise):
-    (lesson,) = (ROOT / "notebooks").glob(f"{exercise.lesson:02}_*.ipynb")
-    cells = json.loads(lesson.read_text(encoding="utf-8"))["cells"]
-    code = "".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-    assert re.search(rf'check\(\s*"{exercise.name}"', code)
+def test_the_lessons_set_them_all_in_this_order():
+    in_lessons = [
+        (int(lesson.name[:2]), check.exercise)
+        for lesson in sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
+        for check in checks_in(lesson)
+        if check not in DEMONSTRATIONS
+    ]
+    assert in_lessons == [(e.lesson, e.name) for e in all_exercises().values()]
 
 
 @pytest.mark.parametrize(("exercise", "wrong"), SINGLE_MISTAKES)
@@ -57,12 +63,40 @@ def test_a_mistake_is_named_as_itself(exercise, wrong):
     report = yl.check(exercise.name, wrong.function)
     assert report.mistakes == wrong.mistakes, report.message
     assert wrong.mistakes[0].sentence in report.message
-    assert f"Lesson {wrong.mistakes[0].lesson:02}" in report.message
+    lesson = wrong.mistakes[0].lesson
+    pointers = re.findall(r"Lesson (\d+) explains it", report.message)
+    assert pointers == ([str(lesson)] if lesson <= exercise.lesson else [])  # never ahead
+
+
+@each_exercise
+def test_wrong_code_leaves_its_case_alone(exercise):
+    """The checker gives it the cases themselves, and not copies."""
+    for stage in range(len(exercise.stages)):
+        case = expectations(exercise.name, stage)[0].case
+        assert not [w.mistakes for w in exercise.wrong if Attempt.of(w.function, case).changed]
+
+
+@each_exercise
+def test_every_case_can_be_shown_at_a_glance(exercise):
+    for stage in range(len(exercise.stages)):
+        for right in expectations(exercise.name, stage):
+            lines = describe_case(exercise.solution, right.case).split("\n")
+            assert len(lines) <= 24 and max(map(len, lines)) <= 90, "\n".join(lines)
+
+
+def test_a_check_loads_nothing_that_draws():
+    code = (
+        "import sys, yolo_lesson as yl; yl.check('iou', yl.nms)._repr_html_(); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "yolo_lesson.course.exercises.boxes" in loaded
+    assert not {"IPython", "ipywidgets", "matplotlib"} & set(loaded)
 
 
 def test_every_mistake_of_the_catalogue_can_be_named():
     exercises = all_exercises().values()
     by_code = {mistake for e in exercises for wrong in e.wrong for mistake in wrong.mistakes}
     by_stage = {stage.otherwise for e in exercises for stage in e.stages if stage.otherwise}
-    assert by_code | by_stage == catalogue()
+    by_gradient = {e.without_gradient for e in exercises if e.without_gradient}
+    assert by_code | by_stage | by_gradient == catalogue()
     assert len({mistake.name for mistake in catalogue()}) == len(catalogue())

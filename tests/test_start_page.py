@@ -1,0 +1,211 @@
+"""The start page: its map agrees with the lessons, and its progress with the saved notebooks."""
+
+import inspect
+import json
+import re
+import shutil
+from html.parser import HTMLParser
+from urllib.parse import unquote
+
+import nbformat
+import pytest
+from helpers import ROOT
+from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+
+import yolo_lesson as yl
+from yolo_lesson.cli import copy_lessons
+from yolo_lesson.course.exercises import all_exercises, find
+from yolo_lesson.course.progress import read_progress
+from yolo_lesson.course.views.start import SHORT_ROUTE, STOPS, show_progress
+
+START = ROOT / "notebooks" / "00_start.ipynb"
+LESSONS = [path for path in sorted(START.parent.glob("[0-9]*.ipynb")) if path != START]
+PASSED = "Right! All 30 cases agree."  # word for word as in the notebooks that learners have saved
+
+
+def prose(path):
+    cells = nbformat.read(path, 4).cells
+    return "\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+
+
+def introduction(path):
+    """A lesson's number, question, minutes, and the lessons that it says it builds on."""
+    text = prose(path)
+    number, question = re.match(r"# (\d+)\. (.*)", text).groups()
+    minutes, rest = re.search(r"\*About (\d+) minutes(.*?)\n\n", text, re.DOTALL).groups()
+    before = {int(n) for n in re.findall(r"\]\((\d+)_", rest)}
+    for first, last in re.findall(r"lessons\s(\d+)\sto\s(\d+)", rest):
+        before.update(range(int(first), int(last) + 1))
+    return int(number), question, int(minutes), before
+
+
+def test_the_table_and_the_map_agree_with_the_lessons():
+    rows = re.findall(r"^\| (\d+) \| \[(.*)\]\((.*)\) \| (\d+) \| (.*)\|$", prose(START), re.M)
+    table = [
+        (name, int(number), question, int(minutes), {int(n) for n in re.findall(r"\d+", before)})
+        for number, question, name, minutes, before in rows
+    ]
+    assert table == [(path.name, *introduction(path)) for path in LESSONS]
+    assert {n: set(stop.builds_on) for n, stop in STOPS.items()} == {r[1]: r[4] for r in table}
+
+
+def test_the_short_route_stands_alone_and_takes_as_long_as_it_says():
+    route = re.search(r"The short route is (.*?) about (\d+) minutes", prose(START), re.DOTALL)
+    assert tuple(int(n) for n in re.findall(r"\]\((\d+)_", route[1])) == SHORT_ROUTE
+    assert int(route[2]) == sum(introduction(LESSONS[n - 1])[2] for n in SHORT_ROUTE)
+    assert all(set(STOPS[n].builds_on) <= set(SHORT_ROUTE) for n in SHORT_ROUTE)
+
+
+def begun(folder):
+    return {s.exercise: s.state for s in read_progress(folder).standings if s.state != "blank"}
+
+
+def save(path, *cells):
+    nbformat.write(new_notebook(cells=list(cells)), path)
+
+
+def ran(source, text=PASSED):
+    return new_code_cell(source, outputs=[new_output("execute_result", {"text/plain": text})])
+
+
+def run_and_save(notebook, path):
+    resources = {"metadata": {"path": str(path.parent)}}
+    NotebookClient(notebook, kernel_name="python3", resources=resources).execute()
+    nbformat.write(notebook, path)
+
+
+def test_a_fresh_copy_shows_nothing_begun(tmp_path):
+    copy_lessons(tmp_path)
+    assert begun(tmp_path) == {} and read_progress(tmp_path).unreadable == []
+    assert repr(show_progress(tmp_path)).startswith(f"0 of {len(all_exercises())} exercises solved")
+    assert "Begin with lesson 1" in show_progress(tmp_path)._repr_html_()
+
+
+def test_a_lesson_is_run_and_saved_and_the_page_follows(tmp_path):
+    copy_lessons(tmp_path)
+    lesson = nbformat.read(tmp_path / "02_cfg.ipynb", 4)
+    answers = {
+        "def anchor_pairs(text): ...": inspect.getsource(find("anchor_pairs").solution),
+        "def pool_output(n, block): ...": "def pool_output(n, block): return n",
+    }
+    for cell in lesson.cells:
+        for blank, answer in answers.items():
+            cell.source = cell.source.replace(blank, answer)
+    run_and_save(lesson, tmp_path / "my cfg.ipynb")  # as with Save As: the fresh copy stays
+    assert begun(tmp_path) == {"anchor_pairs": "right", "pool_output": "wrong"}
+
+    page = nbformat.read(tmp_path / START.name, 4)
+    run_and_save(page, tmp_path / START.name)
+    shown = page.cells[-1].outputs[0].data
+    assert re.match(r"1 of \d+ exercises solved. Next, try set_classes", shown["text/plain"])
+    assert 'href="my%20cfg.ipynb"' in shown["text/html"]
+
+
+def test_checks_are_found_however_a_cell_shows_them(tmp_path):
+    sources = [
+        "import yolo_lesson as yl\nfrom yolo_lesson.course.exercises import find\n"
+        "def right(name): return find(name).solution",
+        "yl.check('iou', right('iou'));",  # shows nothing
+        "report = yl.check(\n    'nms',\n    right('nms'),\n)\nreport",
+        "%%time\nprint(yl.check('route', right('route')))",
+        "display(yl.check('reorg', lambda x, s: x))\nyl.check('mirror', right('mirror'))",
+        "yl.check('lit_map', print)\nyl.check(name='mean_ap', function=right('mean_ap'))",
+        "a = yl.check('row_sizes', right('row_sizes'))\nb = yl.check('hand_back', max)\nb.passed",
+        "for f in (right('to_centred'), abs):\n    display(yl.check('to_centred', f))",
+        "# yl.check('yolo_loss', mine)\nyl.check('count_rows', right('count_rows'))",
+    ]
+    run_and_save(new_notebook(cells=[*map(new_code_cell, sources)]), tmp_path / "Untitled.ipynb")
+    solved = ["nms", "route", "mirror", "mean_ap", "to_centred", "count_rows"]
+    assert begun(tmp_path) == dict.fromkeys(solved, "right") | {"reorg": "wrong"}
+
+
+def test_a_report_is_never_given_to_another_check(tmp_path):
+    source = "a = yl.check('iou', f)\nb = yl.check('nms', g)\na"
+    quoted = new_markdown_cell(f"yl.check('route', f)\n{PASSED}")
+    save(tmp_path / "a.ipynb", ran(source), quoted, ran("yl.check('gone', f)"), ran("report"))
+    assert begun(tmp_path) == {}
+
+
+def test_the_best_of_all_copies_counts_once(tmp_path):
+    failed = yl.check("iou", lambda a, b: a).message
+    save(tmp_path / "a.ipynb", ran("yl.check('iou', iou)", failed))
+    assert begun(tmp_path) == {"iou": "wrong"}
+    save(tmp_path / "b.ipynb", ran("yl.check('iou', iou)"))
+    shutil.copy(tmp_path / "b.ipynb", tmp_path / "b-Copy1.ipynb")
+    shutil.copy(tmp_path / "a.ipynb", tmp_path / "c.ipynb")
+    assert read_progress(tmp_path).solved == ["iou"]
+
+
+def test_checkpoints_and_hidden_files_do_not_count(tmp_path):
+    (tmp_path / ".ipynb_checkpoints").mkdir()
+    for name in (".ipynb_checkpoints/a-checkpoint.ipynb", ".~a.ipynb"):
+        save(tmp_path / name, ran("yl.check('iou', iou)"))
+    assert begun(tmp_path) == {}
+
+
+def test_a_demonstration_counts_only_where_the_learner_wrote_the_answer(tmp_path):
+    checks = [
+        'yl.check("predict_transform", broadcast_transform)',
+        'yl.check("predict_transform", adapter)',
+        'yl.check("anchor_pairs", first_try)',  # the lesson's own is wrong
+    ]
+    save(tmp_path / "a.ipynb", *map(ran, checks))
+    assert begun(tmp_path) == {"anchor_pairs": "right"}
+    save(tmp_path / "b.ipynb", ran('yl.check("predict_transform", my_predict_transform)'))
+    assert read_progress(tmp_path).solved == ["anchor_pairs", "predict_transform"]
+
+
+def test_the_advice_goes_onward_and_then_back_to_what_was_skipped(tmp_path):
+    def advice(names, *others):
+        save(tmp_path / "a.ipynb", *(ran(f"yl.check('{name}', f)") for name in names), *others)
+        return repr(show_progress(tmp_path))
+
+    names = [*all_exercises()]
+    failed = ran("yl.check('row_of_slot', f)", yl.check("row_of_slot", max).message)
+    assert advice(["memory_strides"]).endswith("try row_of_slot in lesson 4.")
+    assert advice(["memory_strides"], failed).endswith("go back to row_of_slot in lesson 4.")
+    assert advice(names[1:]).endswith(f"try {names[0]} in lesson 2.")
+    assert advice(names).endswith("Well done!")
+
+
+def with_cell(**cell):
+    return json.dumps({"cells": [{"cell_type": "code", "source": "", **cell}]}).encode()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"", b'{"cells": [', b"\xff\xfe\0", b"<html>", b"[]", b"{}", b'{"cells": 1}',
+        b'{"cells": [null]}', b"[" * 100_000, with_cell(source=1), with_cell(outputs=[1]), None,
+    ],
+    ids=lambda content: str(content)[:24],
+)  # fmt: skip
+def test_an_unreadable_notebook_is_named_and_the_others_count(tmp_path, content):
+    save(tmp_path / "good.ipynb", ran("yl.check('iou', iou)"))
+    broken = tmp_path / "broken.ipynb"
+    broken.mkdir() if content is None else broken.write_bytes(content)
+    table = show_progress(tmp_path)
+    assert table.progress.solved == ["iou"] and table.progress.unreadable == [broken]
+    assert "broken.ipynb could not be read" in repr(table) and "broken.ipynb" in table._repr_html_()
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.text, self.links = "", []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.links += [unquote(value) for name, value in attributes if name == "href"]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_file_names_stay_text(tmp_path):
+    mine, broken = "R&amp;D 'é' #1 $x$ 100%.ipynb", "&lt;b&gt; 猫.ipynb"
+    save(tmp_path / mine, ran("yl.check('anchor_pairs', f)"), ran("yl.check('set_classes', f)", ""))
+    (tmp_path / broken).write_text("notes")
+    page = Page(show_progress(tmp_path)._repr_html_())
+    assert mine in page.text and broken in page.text and page.links == [mine]
