@@ -1,18 +1,19 @@
 """The widgets of lessons 08 and 09 show true values, on raw maps with three planted cows."""
 
+import gc
 import html
 import json
 import re
+import weakref
 
 import pytest
 import torch
 from helpers import ROOT, assert_near
 
 import yolo_lesson as yl
-from yolo_lesson.course.kit import Scene
 from yolo_lesson.course.mistakes import boxes, head
 from yolo_lesson.course.views import filtering, find_the_bug, overlap
-from yolo_lesson.course.views.samples import draw_captions, run_on_photos
+from yolo_lesson.course.views.samples import run_on_photos
 from yolo_lesson.head.layout import to_slots
 
 PHOTO = yl.IMAGES / "cows.jpg"
@@ -130,6 +131,14 @@ def test_the_menu_holds_the_bugs_of_head_and_boxes(samples):
     assert "0 to 52" in texts(explorer) and boxes.MARGIN_FORGOTTEN.sentence in texts(explorer)
 
 
+def test_a_sample_is_freed_after_its_figure_is_drawn(detector):
+    samples = run_on_photos(detector, {"cows": PHOTO})
+    find_the_bug.show_patient(samples["cows"])
+    sample = weakref.ref(samples.pop("cows"))
+    gc.collect()
+    assert sample() is None
+
+
 def test_the_port_in_lesson_09_has_two_bugs_and_can_be_mended():
     cells = json.loads((ROOT / "notebooks/09_find_the_bug.ipynb").read_bytes())["cells"]
     sources = ["".join(cell["source"]) for cell in cells]
@@ -141,13 +150,6 @@ def test_the_port_in_lesson_09_has_two_bugs_and_can_be_mended():
 
     assert set(check(code).mistakes) == {head.XY_SWAPPED, head.SOFTMAX}
     assert check(code.replace("gx, gy =", "gy, gx =").replace("softmax(-1)", "sigmoid()")).passed
-
-
-def test_a_caption_that_would_cover_a_better_one_is_left_out():
-    scene = Scene(200, "Three captions")
-    corners = [[50, 50, 90, 90], [60, 55, 99, 99], [60, 150, 99, 190]]
-    draw_captions(scene, scene.width, corners, ["best", "covering", "apart"], "yellow")
-    assert re.findall(">([a-z]+)</text>", scene.svg()) == ["best", "apart"]
 
 
 def test_what_lesson_08_says_about_the_trained_detector_and_the_cows():

@@ -12,8 +12,8 @@ from helpers import DATA, ROOT, assert_near, network
 import yolo_lesson as yl
 from yolo_lesson.course import recorded
 from yolo_lesson.course.views import region_loss, yolo_loss
-from yolo_lesson.course.views.delta_maps import Trace, history
 from yolo_lesson.course.views.tape import Tape
+from yolo_lesson.course.views.trace import Trace, history
 from yolo_lesson.head.layout import to_slots
 
 CASES = {path.stem: recorded.load(path.stem, path.parent) for path in (DATA / "loss").glob("*.npz")}

@@ -13,8 +13,9 @@ from yolo_lesson.course.exercises import assignment as solutions
 from yolo_lesson.course.kit import Look
 from yolo_lesson.course.mistakes import assignment as bugs
 from yolo_lesson.course.mistakes import memory as slips
-from yolo_lesson.course.views import assignment, memory, memory_trace
+from yolo_lesson.course.views import memory, memory_trace
 from yolo_lesson.course.views.assignment_explorer import PHOTO, label_explorer
+from yolo_lesson.course.views.roles import roles_of
 from yolo_lesson.head.targets import build_targets
 
 
@@ -183,7 +184,7 @@ def test_the_solutions_agree_with_the_package():
     for right in expectations("slot_roles", 0):
         raw, boxes, _, head, (height, width) = right.case
         truths = torch.cat([0 * boxes[:, :1], boxes / torch.tensor([width, height] * 2)], 1)
-        roles = assignment.roles_of(build_targets(raw, [truths], head, (height, width)))
+        roles = roles_of(build_targets(raw, [truths], head, (height, width)))
         assert roles.tolist() == right.value.tolist()
         assert roles.unique().tolist() == [-1, 0, 1]
 

@@ -15,6 +15,7 @@ from ..head.settings import Head
 from ..head.targets import build_targets
 from ..metrics import Outcome, score
 from ..sizes import Size
+from .truths import truth_corners
 
 Decoder = Callable[[Tensor, Head, Size], Tensor]
 Scenes = tuple[Tensor, Sequence[Tensor]]  # images and their truths, as from `make_scenes`
@@ -40,11 +41,6 @@ class Snapshot(NamedTuple):
     detections: list[list[Mark]]
     responsible: list[list[Mark]]  # the slot of each truth, with its best class, however unsure
     objectness: Tensor  # (SHOWN, H, W): the highest of each cell
-
-
-def truth_corners(labels: Tensor, size: tuple[int, int]) -> Tensor:
-    """(N, 5) labels as (N, 4) corner boxes in pixels."""
-    return to_corners(labels[:, 1:]) * torch.tensor(size[::-1] * 2)
 
 
 def take_snapshot(net: Darknet, scenes: Scenes, step: int, decoder: Decoder = decode) -> Snapshot:

@@ -10,6 +10,7 @@ from ...detect import Detector
 from ...draw import class_colour
 from ..kit import Scene, palette
 from ..kit.scene import WIDTH
+from .annotations import shorten
 
 
 def show_counts(training: Dataset, validation: Dataset) -> Scene:
@@ -30,7 +31,7 @@ def show_counts(training: Dataset, validation: Dataset) -> Scene:
             scene.rect(x, 50 + 24 * label, length, 18, class_colour(label))
             scene.text(x + length + 6, 59 + 24 * label, f"{count:,}", 12)
     for label, name in enumerate(names):
-        scene.text(140, 59 + 24 * label, name[:18], 12, align="end")
+        scene.text(140, 59 + 24 * label, shorten(name, 18), 12, align="end")
     return scene
 
 

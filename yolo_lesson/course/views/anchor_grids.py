@@ -1,52 +1,21 @@
-"""Lesson 06: the anchors of any cfg on their grids. The network is planned, and never built."""
+"""Lesson 06: the anchors of any cfg on their grids."""
 
-from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
-import torch
-
-from ...darknet.cfg import Block, parse_cfg
-from ...darknet.plan import HEADS, input_shape, plan
-from ...files import CFG, StrPath
-from ...head.decode import Grid
-from ...head.settings import Head
+from ...darknet.cfg import parse_cfg
+from ...darknet.plan import input_shape
+from ...files import StrPath
 from ..kit import Explorer, Scene, choice, palette, slider
 from ..kit.scene import WIDTH
+from .cfg_files import PlannedHead, cfg_menu, planned_heads
 
 SIDE, TOP, RIGHT = 390, 50, 414  # the large picture, and where the column beside it starts
 
 
-@dataclass(frozen=True)
-class PlannedHead:
-    """A head on one input size."""
-
-    head: Head
-    H: int
-    W: int
-    stride: list[float]  # x, y
-    anchors: list[list[float]]  # (w, h) in pixels
-
-
-def planned_heads(blocks: list[Block], size: tuple[int, int] | None = None) -> list[PlannedHead]:
-    """The heads of a cfg, on its own input size or on another."""
-    heads = []
-    for step in plan(blocks, size):
-        if step.kind in HEADS:
-            head, (_, H, W) = step.settings["head"], step.shape
-            grid = Grid.of(torch.empty(0, 0, H, W), head, input_shape(blocks[0], size)[1:])
-            heads.append(PlannedHead(head, H, W, grid.stride.tolist(), grid.anchors.tolist()))
-    if not heads:
-        raise blocks[0].error("this cfg has no [yolo] or [region] section, and so no anchors.")
-    return heads
-
-
 def anchor_explorer(*paths: StrPath) -> Explorer:
     """The anchors of a cfg, head by head and on any input size. Your own `paths` come first."""
-    ours = sorted(CFG.glob("*.cfg"), key=lambda path: (path.stem != "yolov3", path.stem))
-    files = {f"yours: {path}": Path(path) for path in paths} | {path.name: path for path in ours}
-    cfgs = {name: parse_cfg(path) for name, path in files.items()}
+    cfgs = {name: parse_cfg(path) for name, path in cfg_menu(*paths).items()}
     counts = {name: len(planned_heads(blocks)) for name, blocks in cfgs.items()}
     heads_of = lru_cache(256)(lambda name, size: planned_heads(cfgs[name], size))
     controls = {

@@ -8,28 +8,12 @@ from torch import Tensor
 
 from ...boxes import shape_iou, to_corners
 from ...head.layout import BOX, WH, XY
-from ...head.targets import Targets, build_targets
-from ..kit import Look, Scene, embed, palette
-from .panels import draw_cell, head_panels, photo_panels
-
-RESPONSIBLE, BACKGROUND, IGNORED = 1, 0, -1
-
-
-def roles_of(targets: Targets) -> Tensor:
-    """The role of each slot of the first image, (H, W, A), read from a `[yolo]` head's targets."""
-    roles = torch.where(targets.objectness_weight == 0, IGNORED, BACKGROUND)
-    roles[targets.object_slots] = RESPONSIBLE
-    return roles[0]
-
-
-def pixel_boxes(look: Look, truths: Tensor) -> Tensor:
-    """The centred boxes of (N, 5) truths, in input pixels."""
-    return truths[:, 1:] * torch.tensor(look.size[::-1] * 2)
-
-
-def owner_of(look: Look, number: int) -> tuple[int, int]:
-    """The head whose mask holds this anchor, and the anchor's place `a` in that mask."""
-    return next((i, h.mask.index(number)) for i, h in enumerate(look.heads) if number in h.mask)
+from ...head.targets import build_targets
+from ..kit import Chart, Look, Scene, embed, palette
+from ..kit.scene import WIDTH
+from ..truths import truth_boxes, truth_corners
+from .panels import dim, draw_anchor, draw_cell, draw_grid, head_panels, photo_panels
+from .roles import count_roles, draw_slots, owner_of, roles_of
 
 
 def show_labels(look: Look, labels: Tensor, truths: Tensor) -> Scene:
@@ -41,21 +25,21 @@ def show_labels(look: Look, labels: Tensor, truths: Tensor) -> Scene:
     for frame, table, colour in zip(
         frames, (labels, truths), (palette.RED, palette.TRUTH), strict=True
     ):
-        for box in to_corners(pixel_boxes(look, table)):
+        for box in truth_corners(table, look.size):
             frame.box(box, colour, width=2)
     return scene
 
 
 def show_cells(look: Look, truth: Tensor) -> Scene:
     """The cell that holds one truth's centre, on each head's grid."""
-    box = pixel_boxes(look, truth[None])[0]
-    cells = [box[XY] // grid.stride for grid in look.grids]
-    notes = [f"grid row {row:.0f}, column {col:.0f}" for col, row in cells]
+    box = truth_boxes(truth[None], look.size)[0]
+    cells = [(box[XY] // grid.stride).long().tolist() for grid in look.grids]
+    notes = [f"grid row {row}, column {col}" for col, row in cells]
     scene, frames = head_panels(look, "On each grid, one cell holds the truth's centre", notes)
-    for frame, grid, cell in zip(frames, look.grids, cells, strict=True):
-        frame.grid(len(grid.cells), grid.cells.shape[1], opacity=0.3)
+    for frame, grid, (col, row) in zip(frames, look.grids, cells, strict=True):
+        draw_grid(frame, grid)
+        draw_cell(frame, grid, row, col)
         frame.box(to_corners(box), palette.TRUTH, width=2)
-        draw_cell(frame, cell, grid.stride, grid.anchors[:0])
         frame.dot(float(box[0]), float(box[1]), radius=1)
     return scene
 
@@ -64,7 +48,7 @@ def show_contest(look: Look, size: Tensor) -> Scene:
     """A (w, h) against every anchor, with their centres together."""
     anchors = look.grids[0].all_anchors
     fits = shape_iou(size, anchors)
-    pitch = 780 / len(anchors)
+    pitch = WIDTH / len(anchors)
     zoom = (pitch - 8) / float(max(anchors.max(), size.max()))
     scene = Scene(pitch + 72, "One truth laid over each anchor, with their shape IoU")
     for number, anchor in enumerate(anchors):
@@ -100,39 +84,21 @@ def show_territories(look: Look, sizes: Tensor) -> Scene:
     picture[:, :, 1:][:, best[:, 1:] != best[:, :-1]] = 1
 
     scene = Scene(404, "A map of box sizes, divided into one territory for each anchor")
-    frame = scene.frame(56, 6, 356, 356, units=(width, height))
-    frame.image(embed(picture), 0, 0, width, height)
-    for number, (w, h) in enumerate(anchors.tolist()):
-        frame.dot(w, height - h, palette.PAPER, 8)
-        frame.text(w, height - h, number, 11, align="middle")
-    for w, h in sizes.tolist():
-        frame.dot(w, height - h, radius=3)
-    for tick in range(0, min(look.size), 100):
-        scene.text(56 + 356 * tick / width, 373, tick, 11, palette.MUTED, "middle")
-        scene.text(50, 362 - 356 * tick / height, tick, 11, palette.MUTED, "end")
-    scene.text(234, 393, "the truth's w, in input pixels", 12, align="middle")
-    scene.text(8, 150, "its h", 12)
+    scene.image(embed(picture), 56, 8, 354, 354)
+    across, up = ([side * i / 4 for i in range(5)] for side in (width, height))
+    chart = Chart(scene, 56, 8, (354, 354), across, up, "the truth's w, in input pixels")
+    scene.text(8, 140, "its h", 12, palette.MUTED)
+    for number, anchor in enumerate(anchors.tolist()):
+        scene.dot(*chart.at(*anchor), palette.PAPER, 8)
+        scene.text(*chart.at(*anchor), number, 11, align="middle")
+    for size in sizes.tolist():
+        scene.dot(*chart.at(*size), radius=3)
     scene.title(436, 18, "Which anchor wins?", "Circles: the anchors.  Black dots: the truths.")
     for i, head in enumerate(look.heads):
         scene.text(436, 81 + 34 * i, f"head {i}, mask")
         for a, number in enumerate(head.mask):
             scene.table(546 + 44 * a, 68 + 34 * i, [[number]], (44, 26), tints[number])
     return scene
-
-
-def draw_slots(frame: Scene, boxes: Tensor, roles: Tensor) -> None:
-    """The (H, W, A, 4) predicted boxes of the ignored slots, thin, and the responsible, thick."""
-    for role, width in ((IGNORED, 1), (RESPONSIBLE, 3)):
-        chosen = roles == role
-        places = chosen.nonzero()[:, 2].tolist()
-        for (cx, cy, w, h), a in zip(boxes[chosen].tolist(), places, strict=True):
-            frame.rect(cx - w / 2, cy - h / 2, w, h, stroke=palette.anchor(a), width=width)
-
-
-def count_roles(roles: Tensor) -> tuple[int, int, int]:
-    """How many slots are responsible, ignored and background."""
-    ignored, background, responsible = (roles.flatten() + 1).bincount(minlength=3).tolist()
-    return responsible, ignored, background
 
 
 def show_roles(look: Look, truths: Tensor) -> Scene:
@@ -142,7 +108,7 @@ def show_roles(look: Look, truths: Tensor) -> Scene:
     notes = ["{} responsible, {} ignored".format(*count_roles(each)) for each in roles]
     scene, frames = head_panels(look, "The boxes of responsible and of ignored slots", notes)
     for frame, slots, each in zip(frames, look.slots, roles, strict=True):
-        frame.rect(0, 0, *look.size[::-1], palette.INK, opacity=0.4)
+        dim(frame, look.size, 0.4)
         draw_slots(frame, slots[..., BOX], each)
     return scene
 
@@ -150,7 +116,7 @@ def show_roles(look: Look, truths: Tensor) -> Scene:
 def show_encoding(look: Look, box: Tensor, head: int, a: int, target: Sequence[float]) -> Scene:
     """What the four targets of a centred box measure."""
     x, y, w, h = target
-    grid, colour = look.grids[head], palette.anchor(a)
+    grid = look.grids[head]
     scene = Scene(292, "The targets: the centre's place in its cell, and the anchor's stretch")
     scene.title(4, 14, "x and y: where in the cell?", "the responsible cell, magnified")
     cell = scene.frame(4, 48, 240, 240, units=(1, 1))
@@ -163,7 +129,7 @@ def show_encoding(look: Look, box: Tensor, head: int, a: int, target: Sequence[f
 
     scene.title(290, 14, "w and h: how much to stretch?", "white: the truth; dashed: its anchor")
     frame = look.frame(scene, 290, 48, 240)
-    frame.box(to_corners(torch.cat([box[XY], grid.anchors[a]])), colour, width=2, dashed=True)
+    draw_anchor(frame, grid, a, box[XY])
     frame.box(to_corners(box), palette.TRUTH, width=2)
     for i, (name, size, anchor, value) in enumerate(
         zip("wh", box[WH], grid.anchors[a], (w, h), strict=True)

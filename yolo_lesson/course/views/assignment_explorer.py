@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 from typing import Any
 
 import torch
@@ -13,22 +14,16 @@ from ...head.layout import BOX, WH, XY
 from ...head.targets import Targets, build_targets
 from ..kit import Explorer, Look, Scene, choice, palette, slider, switch
 from ..kit.scene import Changes
-from .assignment import (
-    BACKGROUND,
-    IGNORED,
-    RESPONSIBLE,
-    count_roles,
-    draw_slots,
-    owner_of,
-    pixel_boxes,
-    roles_of,
-)
-from .panels import head_title
+from ..truths import truth_boxes
+from .annotations import draw_legend
+from .panels import dim, head_title
+from .roles import BACKGROUND, IGNORED, RESPONSIBLE, count_roles, draw_slots, owner_of, roles_of
 
 PHOTO, PITCH = 366, 124  # the side of the photo, and the height of one head's panel
 ROWS, COLS, CELL = 5, 7, 23  # the cells that a panel shows, and their side on the screen
 SIDES = ("cx", "cy", "w", "h")
 SMALLEST = 4  # pixels
+PALE = palette.tint(palette.RULE, 0.6)
 
 
 @dataclass(frozen=True)
@@ -61,7 +56,7 @@ def label_explorer(look: Look, truths: dict[str, Tensor]) -> Explorer:
 
     def restart(name: str, _: Any) -> None:
         if name == "start":
-            box = pixel_boxes(look, truths[controls["start"].value][None])[0]
+            box = truth_boxes(truths[controls["start"].value][None], look.size)[0]
             for side, value in zip(SIDES, box.tolist(), strict=True):
                 controls[side].value = round(value)
 
@@ -92,10 +87,10 @@ def _label_scene(
         build_targets(raw, [labels], replace(head, ignore_thresh=thresh), look.size)
         for raw, head in zip(predictions.raw, look.heads, strict=True)
     ]
-    boxes = pixel_boxes(look, labels)
+    boxes = truth_boxes(labels, look.size)
     fits = shape_iou(boxes[-1, WH], look.grids[0].all_anchors)
     frame = look.frame(scene, 4, 6, PHOTO)
-    frame.rect(0, 0, *look.size[::-1], palette.INK, opacity=0.25)
+    dim(frame, look.size, 0.25)
     for index, each in enumerate(targets):
         roles, grid = roles_of(each), look.grids[index]
         draw_slots(frame, predictions.boxes[index], roles)
@@ -137,12 +132,19 @@ def _draw_window(window: Scene, roles: Tensor, centres: Tensor) -> None:
     x, y = centres[-1].tolist()
     top = max(0, min(int(y) - ROWS // 2, H - ROWS))
     left = max(0, min(int(x) - COLS // 2, W - COLS))
-    stripe = 0.84 / A
-    for row, cells in enumerate(roles[top : top + ROWS, left : left + COLS].tolist()):
-        for col, slots in enumerate(cells):
-            for a, role in enumerate(slots):
-                place = col + 0.11 + a * stripe, row + 0.12, stripe - 0.06, 0.76
-                window.rect(*place, *_paint(role, a))
+    near, pitch = roles[top : top + ROWS, left : left + COLS], 0.84 / A
+    rows, cols, _ = near.shape
+
+    def stripe(row: int, col: int, a: int, role: int, cells: int = 1) -> None:
+        place = col + 0.11 + a * pitch, row + 0.12, pitch - 0.06, cells - 0.24
+        window.rect(*place, *_paint(role, a))
+
+    for col, a in product(range(cols), range(A)):  # most are background: a whole column at once
+        stripe(0, col, a, BACKGROUND, rows)
+    for row in range(1, rows):
+        window.rect(0, row - 0.12, cols, 0.24, palette.PAPER)
+    for row, col, a in (near != BACKGROUND).nonzero().tolist():
+        stripe(row, col, a, int(near[row, col, a]))
     window.grid(ROWS, COLS, palette.MUTED)
     for colour, (x, y) in zip(
         (palette.TRUTH, palette.FOCUS)[-len(centres) :], centres.tolist(), strict=True
@@ -156,7 +158,7 @@ def _paint(role: int, a: int) -> tuple[str, str, float]:
         return palette.anchor(a), palette.INK, 1.5
     if role == IGNORED:
         return palette.PAPER, palette.anchor(a), 1.5
-    return palette.tint(palette.RULE, 0.6), "none", 0
+    return PALE, "none", 0
 
 
 def _draw_tally(
@@ -184,10 +186,8 @@ def _draw_legend(scene: Scene, thresh: float) -> None:
     note = f"Thin boxes: ignored, as their IoU is above {thresh:.2f}."
     scene.text(4, y + 18, note, 12, palette.MUTED)
     names = {RESPONSIBLE: "responsible", IGNORED: "ignored", BACKGROUND: "background"}
-    for i, (role, name) in enumerate(names.items()):
-        x = PHOTO + 18 + 110 * i
+    for role, x in zip(names, draw_legend(scene, PHOTO + 18, y, names.values(), 5), strict=True):
         scene.rect(x, y - 8, 5, 16, *_paint(role, 0))
-        scene.text(x + 12, y, name, 12, palette.MUTED)
     note = "Dot: the label's centre.  Bars: its shape IoU with each anchor."
     scene.text(PHOTO + 16, y + 18, note, 12, palette.MUTED)
 

@@ -1,20 +1,23 @@
 """Lesson 06: play one slot, and hit a labelled box with tx, ty, tw and th."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ...boxes import to_centred, to_corners
+from ...boxes import to_centred
 from ...detect import Detector
 from ...head.decode import activate_box, place_box
-from ...head.layout import BOX, OBJECTNESS, to_slots
+from ...head.layout import BOX, OBJECTNESS, XY, to_slots
 from ...head.settings import Head
 from ...images import Picture
 from ...letterboxing import letterbox_boxes
 from ..kit import Explorer, Look, Scene, choice, palette, slider, switch
+from ..truths import truth_corners
+from .panels import draw_anchor, draw_cell, draw_centred, draw_grid
+from .sliders import select
 
 PHOTO, TOP, LINE = 400, 8, 88
 NAMES = ("tx", "ty", "tw", "th")
@@ -26,9 +29,8 @@ ADVICE = [("move right", "move left"), ("move down", "move up"), ("wider", "narr
 
 def label_boxes(look: Look, labels: Tensor) -> Tensor:
     """Turn a photo's (N, 5) labels into (N, 4) centred boxes in the pixels of the input."""
-    h, w = look.photo.shape[1:]
-    corners = to_corners(labels[:, 1:] * torch.tensor([w, h, w, h]))
-    return to_centred(letterbox_boxes(corners, (h, w), look.size))
+    _, h, w = look.photo.shape
+    return to_centred(letterbox_boxes(truth_corners(labels, (h, w)), (h, w), look.size))
 
 
 @dataclass(frozen=True)
@@ -107,8 +109,8 @@ def game(detector: Detector, photo: Picture, labels: Tensor, noun: str = "cow") 
         if name in ("target", "anchor"):
             grid = look.grids[controls["anchor"].value[0]]
             for i, axis in enumerate(("col", "row")):
-                controls[axis].max = grid.cells.shape[1 - i] - 1
-                controls[axis].value = int(targets[controls["target"].value][i] / grid.stride[i])
+                cell = int(targets[controls["target"].value][i] / grid.stride[i])
+                select(controls[axis], cell, grid.cells.shape[1 - i])
 
     go_to_target("target")
     return Explorer(
@@ -124,21 +126,20 @@ def _scene(
     (i, a), t = anchor, [numbers[name] for name in NAMES]
     head, grid = look.heads[i], look.grids[i]
     output = activate_box(torch.tensor(t), head)
-    box = place_box(output, grid.cells[row, col], grid.anchors[a], grid.stride).tolist()
-    shot = Shot(t, (col, row), grid.anchors[a].tolist(), grid.stride.tolist(), box, target)
+    box = place_box(output, grid.cells[row, col], grid.anchors[a], grid.stride)
+    shot = Shot(t, (col, row), grid.anchors[a].tolist(), grid.stride.tolist(), box.tolist(), target)
 
     frame = _close_up(scene, look, shot)
-    frame.grid(len(grid.cells), grid.cells.shape[1], opacity=0.3)
-    across, down = shot.stride
-    frame.rect(col * across, row * down, across, down, palette.FOCUS, palette.INK, opacity=0.6)
-    _draw_box(frame, target, palette.TRUTH, 2.5)
-    _draw_box(frame, [*box[:2], *shot.anchor], palette.anchor(a), 2, dashed=True)
-    _draw_box(frame, box, palette.anchor(a), 3)
+    draw_grid(frame, grid)
+    draw_cell(frame, grid, row, col)
+    draw_centred(frame, torch.tensor(target), palette.TRUTH, 2.5, dot=3.5)
+    draw_anchor(frame, grid, a, box[XY])
+    draw_centred(frame, box, palette.anchor(a), 3, dot=3.5)
     legend = "White: target.  Dashed: anchor.  Solid: your box.  Click to choose a cell."
     scene.text(4, PHOTO + TOP + 16, legend, 12, palette.MUTED)
     if network:
         slot, raw = look.slots[i][row, col, a], to_slots(look.raw[i], head)[0, row, col, a]
-        _draw_box(frame, slot[BOX].tolist(), palette.FOCUS, 2)
+        draw_centred(frame, slot[BOX], palette.FOCUS, 2, dot=3.5)
         said = ", ".join(f"{name} {v:+.2f}" for name, v in zip(NAMES, raw.tolist(), strict=False))
         answer = f"Yellow: the network says {said}, with objectness {slot[OBJECTNESS]:.2f}."
         scene.text(4, PHOTO + TOP + 36, answer, 12)
@@ -167,13 +168,6 @@ def _close_up(scene: Scene, look: Look, shot: Shot) -> Scene:
     return frame
 
 
-def _draw_box(
-    frame: Scene, box: list[float], colour: str, width: float, dashed: bool = False
-) -> None:
-    frame.box(to_corners(torch.tensor(box)).tolist(), colour, width=width, dashed=dashed)
-    frame.dot(box[0], box[1], colour, 3.5)
-
-
 def _draw_number(scene: Scene, y: float, i: int, shot: Shot, head: Head, in_cells: bool) -> None:
     """One of the four numbers: its curve with a dot on it, its formula, and what to do."""
     curve, high = _curves(head)[i >= 2]
@@ -193,7 +187,7 @@ def _draw_number(scene: Scene, y: float, i: int, shot: Shot, head: Head, in_cell
     scene.text(x, y + 58, goal, 13, palette.RED if advice else palette.GREEN)
 
 
-@cache
+@lru_cache(maxsize=8)
 def _curves(head: Head) -> list[tuple[list[list[float]], float]]:
     """The points of the sigmoid and of exp, each with the highest value that its plot shows."""
     t = torch.linspace(-REACH, REACH, 33)

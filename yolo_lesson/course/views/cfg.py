@@ -7,7 +7,7 @@ from ...darknet.cfg import Block, parse_cfg_text
 from ...darknet.heads import read_head
 from ...darknet.plan import HEADS, Shape, plan
 from ..kit import Explorer, Scene, palette, slider
-from .layer_graph import Graph, colour, draw_legend
+from .layer_graph import Graph, colour, draw_kinds
 
 LINE = 17  # the height of a line of cfg text
 
@@ -156,5 +156,5 @@ def show_sizes(blocks: Sequence[Block]) -> Scene:
             ink = palette.RED if step.kind in HEADS else palette.INK
             graph.label(scene, step.index, ink)
     names = {"": "convolution or shortcut", "route": "route", "upsample": "upsample"}
-    draw_legend(scene, 254, names | {"yolo": "head"})
+    draw_kinds(scene, 254, names | {"yolo": "head"})
     return scene

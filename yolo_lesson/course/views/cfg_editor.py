@@ -8,23 +8,28 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...darknet.plan import HEADS, Step
-from ...files import CFG
 from ..kit import Explorer, Scene, choice, palette, slider
 from ..kit.scene import LETTER
+from .annotations import shorten
+from .cfg_files import cfg_menu
 from .cfg_reading import Note, Reading, block_at, read
 from .layer_graph import colour
 
 WIDTH, HEIGHT = 500, 520  # of the picture; the text stands to its left
 ROWS, ROW, TOP = 10, 24, 30  # the list shows one page of blocks
 LETTERS = int((WIDTH - 36) / (12 * LETTER))  # in one line of a panel
-STYLE = "<style>.yolo-lesson-cfg textarea {font-family: monospace; white-space: pre}</style>"
+STYLE = """<style>
+.yolo-lesson-cfg textarea {font: 12px/1.3 monospace; overflow-wrap: anywhere; resize: none}
+.yolo-lesson-cfg label {position: absolute; clip-path: inset(50%)}  /* for screen readers only */
+</style>"""
 
 
 def cfg_editor(text: str) -> Explorer:
     """A box that holds `text`, and a picture of what the parser and the plan make of it."""
-    paths = {path.name: path for path in sorted(CFG.glob("*.cfg"))}
+    paths = cfg_menu()
     reading_of = lru_cache(maxsize=1)(read)
-    box = widgets.Textarea(text, layout=widgets.Layout(width="262px", height=f"{HEIGHT - 72}px"))
+    layout = widgets.Layout(width="262px", height=f"{HEIGHT - 72}px")
+    box = widgets.Textarea(text, description="the cfg's text", layout=layout)
     last = max(1, len(reading_of(text).blocks) - 1)
     controls = {
         "example": choice("load", ["the lesson's cfg", *paths]),
@@ -85,12 +90,12 @@ def _draw_list(scene: Scene, reading: Reading, chosen: int) -> None:
         scene.rect(4, y - ROW / 2, WIDTH - 8, ROW - 2, fill, radius=3)
         scene.rect(4, y - ROW / 2, 4, ROW - 2, colour(block["type"]))
         scene.text(46, y, i - 1 if i else "", 12, palette.MUTED, "end")
-        scene.text(52, y, _cut(f"[{block['type']}]", 15), 12, mono=True)
+        scene.text(52, y, shorten(f"[{block['type']}]", 15), 12, mono=True)
         known = i < len(reading.shapes)
         if known:
             summary = _summary(reading.steps[i - 1]) if i else "the input"
-            scene.text(172, y, _cut(summary, 24), 12, palette.MUTED)
-        shape = _cut(str(reading.shapes[i]), 19) if known else "?"
+            scene.text(172, y, shorten(summary, 24), 12, palette.MUTED)
+        shape = shorten(str(reading.shapes[i]), 19) if known else "?"
         scene.text(WIDTH - 10, y, shape, 12, align="end", bold=block["type"] in HEADS)
         if i in marks:
             scene.text(15, y, marks[i][0], 14, marks[i][1], "middle", bold=True)
@@ -149,7 +154,3 @@ def _sentence(kind: str, note: Note) -> str:
 
 def _wrap(text: str, most: int) -> list[str]:
     return textwrap.wrap(text[: 2 * most * LETTERS], LETTERS, max_lines=most, placeholder=" …")
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"

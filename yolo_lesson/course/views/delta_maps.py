@@ -1,83 +1,16 @@
 """Lesson 12: a recorded `delta`, drawn as one small grid for each anchor and entry."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
-from itertools import groupby, product
-from typing import Any, NamedTuple
 
-import torch
-
-from ...boxes import to_corners
-from ...head.decode import Grid, place_box
-from ...head.layout import BOX, entry_index, to_slots
-from ...head.settings import Head
 from ..kit import Scene, palette
 from ..kit.scene import WIDTH, Changes
-from .tape import Write
+from .annotations import draw_legend
+from .trace import History, Slot, Trace
 
-CLASS_NAMES = ("cow", "horse", "sheep")
-ENTRY_NAMES = ("x", "y", "w", "h", "obj", *CLASS_NAMES)
+ENTRY_NAMES = ("x", "y", "w", "h", "obj", "cow", "horse", "sheep")
 MAPS_HEIGHT = 186
 _LEFT, _GAP, _BAND = 70, 9, 70  # the margin for names; between two maps; one anchor's row of maps
-
-
-class Slot(NamedTuple):
-    row: int
-    col: int
-    anchor: int
-
-
-History = dict[int, list[float]]  # for each offset, the values written there so far
-
-
-def history(writes: Sequence[Write]) -> History:
-    """Replay some writes."""
-    values: History = {}
-    for write in writes:
-        values.setdefault(write.offset, []).append(write.value)
-    return values
-
-
-@dataclass(frozen=True)
-class Trace:
-    """What the lesson's loops did to a layer with one image."""
-
-    output: list[float]
-    writes: list[Write]
-    offsets: dict[Slot, list[int]]  # where a slot's entries lie; slots in the order of the loops
-    boxes: dict[Slot, list[float]]  # corners, in image fractions
-    truths: list[list[float]]  # the same
-    shape: tuple[int, int, int]  # H, W, A
-
-    @classmethod
-    def of(cls, layer: Any) -> "Trace":
-        """Read the lesson's `layer`, whose `delta` is a `Tape`."""
-        H, W, A = layer.h, layer.w, layer.n
-        head = Head(layer.all_anchors, layer.mask, layer.classes, kind="region")
-        slots = [Slot(*slot) for slot in product(range(H), range(W), range(A))]
-        offsets = {
-            s: [
-                entry_index(head, (H, W), 0, s.anchor, entry, s.row, s.col)
-                for entry in range(5 + head.classes)
-            ]
-            for s in slots
-        }
-        output = torch.tensor(layer.output).view(1, -1, H, W)
-        grid = Grid.of(output, head, 1)  # an input of size 1 gives image fractions
-        outputs = to_slots(output, head)[0, ..., BOX]
-        boxes = place_box(outputs, grid.cells[:, :, None], grid.anchors, grid.stride)
-        corners = to_corners(boxes).reshape(-1, 4).tolist()
-        rows = torch.tensor(layer.truth).view(-1, 5)[:, BOX]
-        truths = to_corners(rows[(rows[:, 0] == 0).cumsum(0) == 0]).tolist()
-        by_slot = dict(zip(slots, corners, strict=True))
-        return cls(layer.output, layer.delta.writes, offsets, by_slot, truths, (H, W, A))
-
-    def steps(self) -> list[tuple[Slot, list[Write]]]:
-        """The writes in groups: what one line of code wrote to one slot in a row."""
-        slot_at = {offset: slot for slot, offsets in self.offsets.items() for offset in offsets}
-        runs = groupby(self.writes, lambda w: (slot_at[w.offset], w.function, w.line))
-        return [(slot, list(writes)) for (slot, *_), writes in runs]
 
 
 def push_colour(delta: float) -> str:
@@ -139,14 +72,13 @@ def _draw_square(scene: Scene, x: float, y: float, w: float, h: float, values: l
 
 
 def _draw_legend(scene: Scene, y: float) -> None:
-    x = float(_LEFT)
-    for values, meaning in [
-        ([], "never written"),
-        ([0.5], "pushed up"),
-        ([-0.5], "pushed down"),
-        ([0.0], "set to 0"),
-        ([0.0, 0.5], "overwritten"),
-    ]:
+    samples: dict[str, list[float]] = {
+        "never written": [],
+        "pushed up": [0.5],
+        "pushed down": [-0.5],
+        "set to 0": [0.0],
+        "overwritten": [0.0, 0.5],
+    }
+    places = draw_legend(scene, _LEFT, y + 9, samples, 18)
+    for x, values in zip(places, samples.values(), strict=True):
         _draw_square(scene, x, y, 18, 18, values)
-        scene.text(x + 24, y + 9, meaning, 12, palette.MUTED)
-        x += 136

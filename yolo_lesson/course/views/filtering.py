@@ -1,6 +1,6 @@
 """Lesson 08: threshold, NMS and the way back to the photo, on a real detector's rows."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 from torch import Tensor
@@ -10,10 +10,13 @@ from ...head.layout import OBJECTNESS
 from ...letterboxing import fitted_size, unletterbox_boxes
 from ..kit import Explorer, Scene, choice, palette, slider, switch
 from ..mistakes import boxes as bugs
-from .samples import LIMIT, THRESHOLD, Candidates, Sample, Samples, best_candidates, draw_captions
+from .captions import Box, draw_boxes, draw_captions
+from .samples import LARGEST, LIMIT, THRESHOLD, Candidates, Sample, Samples, best_candidates
+from .sliders import keep_end
 
 SIDE, BESIDE, LINE = 380, 402, 21  # the photo's side, where the text starts, and one line's height
-MAX_DRAWN, QUEUE = 200, 32
+MAX_DRAWN = 200
+QUEUE, LOW = 32, 0.1  # the length of the queue for NMS, and its threshold
 
 # What can become of a candidate in NMS, with its box's colour and line width. The last lies on top.
 _FATES = {
@@ -36,11 +39,11 @@ def show_candidates(sample: Sample) -> Scene:
     scene.line([(312, 188), (372, 188)], arrow=True, width=2.5)
     scene.title(396, 14, "What we want", "one box for each object, on the photo itself")
     boxes, captions = _detections(sample)
-    frame = sample.photo_frame(scene, 396, 46, SIDE, 284)
-    boxes = unletterbox_boxes(boxes, sample.photo_size, sample.size)
-    for box in boxes.tolist():
-        frame.box(box, palette.FOCUS)
-    draw_captions(frame, sample.photo_size[1], boxes.tolist(), captions, palette.FOCUS)
+    frame = sample.plain.frame(scene, 396, 46, (284, SIDE))
+    pairs = zip(
+        unletterbox_boxes(boxes, sample.plain.size, sample.size).tolist(), captions, strict=True
+    )
+    draw_boxes(frame, sample.plain.size, [Box(box, palette.FOCUS, name) for box, name in pairs])
     return scene
 
 
@@ -49,7 +52,7 @@ def show_overlaps(sample: Sample, truth: Tensor, guesses: Tensor) -> Scene:
     scene = Scene(172, "A labelled box and four guesses, from a close fit to a poor one")
     for i, value in enumerate(iou(truth[None], guesses)[0].tolist()):
         scene.title(4 + 195 * i, 14, f"IoU {value:.2f}")
-        frame = sample.photo_frame(scene, 4 + 195 * i, 28, 187, 140)
+        frame = sample.plain.frame(scene, 4 + 195 * i, 28, (140, 187))
         frame.box(truth, palette.TRUTH, width=1.5, dashed=True)
         frame.box(guesses[i], palette.FOCUS, width=2)
     return scene
@@ -90,14 +93,14 @@ def _threshold_scene(sample: Sample, threshold: float) -> Scene:
     return scene
 
 
-def nms_explorer(samples: Samples, threshold: float = 0.1) -> Explorer:
-    """Run NMS one round at a time on the best candidates above the threshold."""
+def nms_explorer(samples: Samples) -> Explorer:
+    """Run NMS one round at a time on the best candidates above a low threshold."""
     queues = {
-        name: best_candidates(sample.rows, sample.scores, threshold, QUEUE)
+        name: best_candidates(sample.rows, sample.scores, LOW, QUEUE)
         for name, sample in samples.items()
     }
 
-    @cache
+    @lru_cache(maxsize=1)
     def survivors(photo: str, limit: float) -> list[int]:
         queue = queues[photo]
         return nms(queue.boxes, queue.scores, queue.classes, limit).tolist()
@@ -112,20 +115,18 @@ def nms_explorer(samples: Samples, threshold: float = 0.1) -> Explorer:
     }
 
     def count_rounds(name: str, old: Any) -> None:
-        """There is a round for each survivor, and a last stop for the result. Stay on that."""
-        step = controls["step"]
+        """The slider stops at the queue, at a round for each survivor, and at the result."""
         if name != "step":
-            at_end = step.value == step.max
-            step.max = len(survivors(controls["photo"].value, controls["limit"].value)) + 1
-            step.value = step.max if at_end else step.value
+            rounds = len(survivors(controls["photo"].value, controls["limit"].value))
+            keep_end(controls["step"], rounds + 2)
 
     return Explorer(draw, controls, count_rounds)
 
 
-def _nms_scene(
-    sample: Sample, queue: Candidates, kept: list[int], limit: float, step: int
-) -> Scene:
-    scene = Scene(SIDE + 12, "One round of NMS on the photo, beside the queue of candidates")
+def _fates(
+    queue: Candidates, kept: list[int], limit: float, step: int
+) -> tuple[dict[int, str], dict[int, str]]:
+    """Each candidate's fate after so many rounds, and a note on those that the rounds touched."""
     overlaps, classes = iou(queue.boxes, queue.boxes).tolist(), queue.classes.tolist()
     fates = dict.fromkeys(range(len(classes)), "waiting")
     notes: dict[int, str] = {}
@@ -137,6 +138,14 @@ def _nms_scene(
                 fates[i] = "removed" if now else "gone"
             if now:
                 notes[i] = f"{'✗' if fates[i] == 'removed' else ' '} {overlaps[best][i]:.2f}"
+    return fates, notes
+
+
+def _nms_scene(
+    sample: Sample, queue: Candidates, kept: list[int], limit: float, step: int
+) -> Scene:
+    scene = Scene(SIDE + 12, "One round of NMS on the photo, beside the queue of candidates")
+    fates, notes = _fates(queue, kept, limit, step)
 
     frame = sample.frame(scene, 4, 6, SIDE)
     boxes, captions = queue.boxes.tolist(), sample.captions(queue.classes, queue.scores)
@@ -157,8 +166,8 @@ def _nms_scene(
             BESIDE, 14, f"The queue: {len(boxes)} candidates", "sorted by score, best first"
         )
     elif step > len(kept):
-        survivors, names = [boxes[i] for i in kept], [captions[i] for i in kept]
-        draw_captions(frame, sample.size[1], survivors, names, palette.SKY)
+        survivors = [Box(boxes[i], palette.SKY, captions[i]) for i in kept]
+        draw_captions(frame, sample.size, survivors, stack=False)
         scene.title(BESIDE, 14, "The queue is empty", f"{len(kept)} of {len(boxes)} were kept")
     else:
         note = f"✗ same class, and IoU with it above {limit:.2f}: removed"
@@ -182,11 +191,11 @@ def letterbox_explorer(samples: Samples) -> Explorer:
 def _letterbox_scene(sample: Sample, boxes: Tensor, margin: bool, scale: bool) -> Scene:
     """Both pictures are at one zoom, so a box that is not moved keeps its size on the screen."""
     scene = Scene(424, "The same boxes on the network's input and on the photo")
-    (h, w), side = sample.photo_size, sample.size[0]
+    (h, w), side = sample.plain.size, sample.size[0]
     new_h, new_w = fitted_size((h, w), side)
     skipped = [bugs.MARGIN_FORGOTTEN] * (not margin) + [bugs.SCALE_FORGOTTEN] * (not scale)
     moved = bugs.faulty_unletterbox(boxes, (h, w), side, skipped)
-    zoom = min(290 / side, 440 / w, 346 / h)
+    zoom = min(290 / side, LARGEST[0] / h, LARGEST[1] / w)
     margins = f"left {(side - new_w) / 2:g}, top {(side - new_h) / 2:g}"
     scene.title(
         4, 14, f"The input: {side} × {side}", f"scale {side / max(h, w):.3g}; margin {margins}"
@@ -196,7 +205,7 @@ def _letterbox_scene(sample: Sample, boxes: Tensor, margin: bool, scale: bool) -
     scene.title(330, 14, f"The photo: {h} high, {w} wide", f"we draw: {formula}")
     frames = (
         sample.frame(scene, 4, 46, side * zoom),
-        sample.photo_frame(scene, 330, 46, w * zoom, h * zoom),
+        sample.plain.frame(scene, 330, 46, (round(h * zoom), round(w * zoom))),
     )
     for frame, shown, x in zip(frames, (boxes, moved), (4, 330), strict=True):
         for i, box in enumerate(shown.tolist()):

@@ -1,6 +1,6 @@
 """Lesson 09: a detector with bugs switched on."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
@@ -14,7 +14,10 @@ from ...head.layout import CLASSES, OBJECTNESS, WH
 from ..checker.exercise import Mistake
 from ..kit import Explorer, Scene, choice, palette, slider
 from ..mistakes import boxes, head
-from .samples import LIMIT, THRESHOLD, Sample, Samples, best_candidates, draw_captions
+from .captions import Box, draw_captions
+from .samples import LIMIT, THRESHOLD, Sample, Samples, best_candidates
+
+Bugs = tuple[Mistake, ...]
 
 MAX_CANDIDATES = 200  # a bug can let 200,000 through; only the best go into NMS
 MAX_DRAWN, MAX_CAPTIONS = 40, 5
@@ -50,14 +53,13 @@ class Outcome:
     signs: dict[str, str]  # measurements, by name
 
 
-@lru_cache(maxsize=256)
-def run_with(sample: Sample, bugs: tuple[Mistake, ...] = ()) -> Outcome:
+def run_with(sample: Sample, bugs: Bugs = ()) -> Outcome:
     """Every step from the raw maps to the photo, with these bugs."""
     rows = faulty_rows(sample, bugs)
     scores = boxes.faulty_score_table(rows, bugs)
     found = best_candidates(rows, scores, THRESHOLD, MAX_CANDIDATES)
     kept = boxes.faulty_nms(found.boxes, found.scores, found.classes, LIMIT, bugs)
-    corners = boxes.faulty_unletterbox(found.boxes[kept], sample.photo_size, sample.size[0], bugs)
+    corners = boxes.faulty_unletterbox(found.boxes[kept], sample.plain.size, sample.size[0], bugs)
     signs = {
         "centres": _span(rows[:, :2], 0),
         "sizes": _span(rows[:, WH], 0),
@@ -66,7 +68,7 @@ def run_with(sample: Sample, bugs: tuple[Mistake, ...] = ()) -> Outcome:
         "candidates": f"{int((scores > THRESHOLD).count_nonzero()):,}",
     }
     captions = sample.captions(found.classes[kept], found.scores[kept])
-    return Outcome(sample.photo_size, corners.tolist(), captions, signs)
+    return Outcome(sample.plain.size, corners.tolist(), captions, signs)
 
 
 def _span(values: Tensor, decimals: int) -> str:
@@ -89,7 +91,9 @@ def _draw_outcome(frame: Scene, outcome: Outcome, captions: int) -> None:
             frame.dot(x, y, palette.RED, 3, palette.PAPER)
         else:
             frame.dot(min(max(x, 8), width - 8), min(max(y, 8), height - 8), palette.PAPER, 3.5)
-    draw_captions(frame, width, drawn, outcome.captions[:captions], palette.FOCUS)
+    pairs = zip(drawn, outcome.captions[:captions], strict=False)
+    named = [Box(box, palette.FOCUS, caption) for box, caption in pairs]
+    draw_captions(frame, outcome.photo_size, named, stack=False)
 
 
 def show_symptoms(sample: Sample, *bugs: Mistake) -> Scene:
@@ -98,26 +102,37 @@ def show_symptoms(sample: Sample, *bugs: Mistake) -> Scene:
     for i, bug in enumerate(bugs):
         outcome = run_with(sample, (bug,))
         scene.title(4 + 260 * i, 14, bug.name, f"candidates: {outcome.signs['candidates']}")
-        _draw_outcome(sample.photo_frame(scene, 4 + 260 * i, 46, 252, 190), outcome, 0)
+        _draw_outcome(sample.plain.frame(scene, 4 + 260 * i, 46, (190, 252)), outcome, 0)
     return scene
 
 
-def show_patient(sample: Sample, bug: Mistake = head.XY_SWAPPED) -> Scene:
+def show_patient(sample: Sample) -> Scene:
     """The healthy detector beside one with a bug, which is not named."""
     scene = Scene(320, "The boxes of a healthy detector, and of one with a bug")
-    for x, title, bugs in ((4, "Your detector", ()), (396, "Your friend's port", (bug,))):
+    for x, title, bugs in (
+        (4, "Your detector", ()),
+        (396, "Your friend's port", (head.XY_SWAPPED,)),
+    ):
         scene.title(x, 14, title)
-        _draw_outcome(sample.photo_frame(scene, x, 30, 380, 285), run_with(sample, bugs), 3)
+        _draw_outcome(sample.plain.frame(scene, x, 30, (285, 380)), run_with(sample, bugs), 3)
     return scene
 
 
-def _compare(sample: Sample, alt: str, sides: Sequence[tuple[str, tuple[Mistake, ...]]]) -> Scene:
+def _runs_of(samples: Samples) -> Callable[[str, Bugs], Outcome]:
+    """`run_with` by a photo's name. It keeps its last results, and starts with the healthy ones."""
+    run = lru_cache(maxsize=128)(lambda photo, bugs: run_with(samples[photo], bugs))
+    for photo in samples:
+        run(photo, ())
+    return run
+
+
+def _compare(sample: Sample, alt: str, sides: Sequence[tuple[str, Outcome]]) -> Scene:
     """Two runs side by side, each above its measurements. Those that differ are marked."""
     scene = Scene(496, alt)
-    outcomes = [run_with(sample, bugs) for _, bugs in sides]
-    for x, (title, _), outcome in zip((4, 396), sides, outcomes, strict=True):
+    outcomes = [outcome for _, outcome in sides]
+    for x, (title, outcome) in zip((4, 396), sides, strict=True):
         scene.title(x, 14, title)
-        _draw_outcome(sample.photo_frame(scene, x, 30, 380, 270), outcome, MAX_CAPTIONS)
+        _draw_outcome(sample.plain.frame(scene, x, 30, (270, 380)), outcome, MAX_CAPTIONS)
         for i, (name, value) in enumerate(outcome.signs.items()):
             differs = outcomes[0].signs[name] != outcomes[1].signs[name]
             y = 308 + 21 * i
@@ -136,12 +151,15 @@ def _say(scene: Scene, sentences: Sequence[str]) -> None:
 def bug_explorer(samples: Samples) -> Explorer:
     """Switch on one bug or two, and compare with the healthy detector."""
     menu = {"none": (), **{bug.name: (bug,) for bug in BUGS}}
+    run = _runs_of(samples)
 
-    def draw(photo: str, first: tuple[Mistake, ...], second: tuple[Mistake, ...]) -> Scene:
+    def draw(photo: str, first: Bugs, second: Bugs) -> Scene:
         bugs = tuple(dict.fromkeys(first + second))
         title = ["No bug", "With the bug", "With both bugs"][len(bugs)]
         alt = "A healthy detector beside one with the chosen bugs, and the ranges of their numbers"
-        scene = _compare(samples[photo], alt, [("Healthy", ()), (title, bugs)])
+        scene = _compare(
+            samples[photo], alt, [("Healthy", run(photo, ())), (title, run(photo, bugs))]
+        )
         _say(scene, [bug.sentence for bug in bugs])
         return scene
 
@@ -156,10 +174,12 @@ def bug_explorer(samples: Samples) -> Explorer:
 def mystery(samples: Samples, seed: int = 0) -> Explorer:
     """Each case hides one bug for the learner to name. Another seed shuffles the cases."""
     hidden = Random(seed).sample(SUSPECTS, len(SUSPECTS))
+    run = _runs_of(samples)
 
-    def draw(case: int, photo: str, guess: tuple[Mistake, ...]) -> Scene:
+    def draw(case: int, photo: str, guess: Bugs) -> Scene:
         bug = hidden[case - 1]
-        sides = [("Your guess would give" if guess else "Healthy", guess), (f"Case {case}", (bug,))]
+        title = "Your guess would give" if guess else "Healthy"
+        sides = [(title, run(photo, guess)), (f"Case {case}", run(photo, (bug,)))]
         scene = _compare(samples[photo], "A detector with a hidden bug, for you to name", sides)
         if not guess:
             _say(scene, ["Where are the centres? How large are the boxes? How many, and how sure?"])

@@ -1,9 +1,7 @@
 """Lesson 01: the detector's output, from the whole photo down to one cell."""
 
-from functools import cache
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from ...boxes import to_corners
@@ -13,7 +11,23 @@ from ...images import Picture
 from ...letterboxing import letterbox_boxes
 from ..kit import Explorer, Look, Scene, choice, palette, slider, switch
 from ..kit.scene import WIDTH
-from .panels import draw_cell, draw_heat, head_panels, head_title, photo_panels, sample_photos
+from .annotations import shorten
+from .joined import joined_rows
+from .panels import (
+    dim,
+    draw_anchors,
+    draw_cell,
+    draw_centred,
+    draw_grid,
+    draw_heat,
+    head_panels,
+    head_title,
+    photo_panels,
+    point_at_cells,
+)
+from .photos import sample_photos
+from .samples import LIMIT, THRESHOLD
+from .sliders import keep_place
 
 PHOTO, TOP = 400, 8  # the explorer's picture
 
@@ -23,7 +37,7 @@ def show_grids(look: Look) -> Scene:
     notes = [f"a cell is {grid.stride[0]:g} pixels wide" for grid in look.grids]
     scene, frames = head_panels(look, "The photo under each head's grid", notes)
     for frame, grid in zip(frames, look.grids, strict=True):
-        frame.grid(len(grid.cells), grid.cells.shape[1])
+        draw_grid(frame, grid, 0.5)
     return scene
 
 
@@ -33,9 +47,10 @@ def show_anchors(look: Look) -> Scene:
     scene, frames = head_panels(look, "Each head's anchors, around the middle cell", notes)
     for frame, grid in zip(frames, look.grids, strict=True):
         H, W, _ = grid.cells.shape
-        frame.rect(0, 0, look.size[1], look.size[0], palette.INK, opacity=0.55)
-        frame.grid(H, W, opacity=0.15)
-        draw_cell(frame, grid.cells[H // 2, W // 2], grid.stride, grid.anchors)
+        dim(frame, look.size, 0.55)
+        draw_grid(frame, grid, 0.15)
+        draw_cell(frame, grid, H // 2, W // 2)
+        draw_anchors(frame, grid, H // 2, W // 2)
     return scene
 
 
@@ -45,17 +60,17 @@ def show_objectness(look: Look) -> Scene:
     notes = [f"highest objectness: {values.max():.2f}" for values in maps]
     scene, frames = head_panels(look, "Each head's objectness: dark but for a few cells", notes)
     for frame, values in zip(frames, maps, strict=True):
-        draw_heat(frame, look, values)
+        draw_heat(frame, look.size, values)
     return scene
 
 
-def show_funnel(look: Look, detector: Detector, threshold: float = 0.25) -> Scene:
+def show_funnel(look: Look, detector: Detector) -> Scene:
     """All boxes, those above the threshold, and those that NMS leaves."""
-    everything = to_corners(torch.cat([slots[..., BOX].flatten(0, 2) for slots in look.slots]))
-    above, kept = (detector(look.photo, threshold, nms=limit) for limit in (1.0, 0.45))
+    everything = to_corners(joined_rows(look)[:, BOX])
+    above, kept = (detector(look.photo, THRESHOLD, nms=limit) for limit in (1.0, LIMIT))
     titles = [
         (f"{len(everything):,} boxes", "one from every slot"),
-        (f"{len(above)} candidates", f"their score is above {threshold}"),
+        (f"{len(above)} candidates", f"their score is above {THRESHOLD}"),
         (f"{len(kept)} detections", "the best of each pile"),
     ]
     scene, frames = photo_panels(
@@ -71,13 +86,12 @@ def show_funnel(look: Look, detector: Detector, threshold: float = 0.25) -> Scen
 
 def cell_explorer(detector: Detector, photos: dict[str, Picture] | None = None) -> Explorer:
     """Point at a cell, and see its anchors, its raw numbers and its boxes."""
-    photos = photos or sample_photos()
-    look_at = cache(lambda name: Look(detector, photos[name]))
-    first = look_at(next(iter(photos)))
+    looks = {name: Look(detector, photo) for name, photo in (photos or sample_photos()).items()}
+    first = next(iter(looks.values()))
     shapes = [slots.shape[:2] for slots in first.slots]
     row, col = divmod(int(first.slots[0][..., OBJECTNESS].amax(-1).argmax()), shapes[0][1])
     controls = {
-        "photo": choice("photo", [*photos]),
+        "photo": choice("photo", [*looks]),
         "head": choice("grid", {head_title(first, i): i for i in range(len(shapes))}),
         "heat": switch("objectness of all cells"),
         "row": slider("row", row, 0, shapes[0][0] - 1),
@@ -90,12 +104,10 @@ def cell_explorer(detector: Detector, photos: dict[str, Picture] | None = None) 
         """On another grid, choose the cell at the same place in the photo."""
         if name == "head":
             for axis, cells in zip(("row", "col"), shapes[controls["head"].value], strict=True):
-                place = (controls[axis].value + 0.5) / (controls[axis].max + 1)
-                controls[axis].max = cells - 1
-                controls[axis].value = int(place * cells)
+                keep_place(controls[axis], cells)
 
     return Explorer(
-        lambda photo, **values: _cell_scene(look_at(photo), **values),
+        lambda photo, **values: _cell_scene(looks[photo], **values),
         controls,
         stay_in_place,
         hover=True,
@@ -109,19 +121,14 @@ def _cell_scene(
     grid, slots = look.grids[head], look.slots[head]
     frame = look.frame(scene, 4, TOP, PHOTO)
     if heat:
-        draw_heat(frame, look, slots[..., OBJECTNESS].amax(-1))
-    frame.grid(len(slots), slots.shape[1], opacity=0.35)
-    draw_cell(
-        frame, grid.cells[row, col], grid.stride, grid.anchors if anchors else grid.anchors[:0]
-    )
+        draw_heat(frame, look.size, slots[..., OBJECTNESS].amax(-1))
+    draw_grid(frame, grid, 0.35)
+    draw_cell(frame, grid, row, col)
+    if anchors:
+        draw_anchors(frame, grid, row, col)
     for a, slot in enumerate(slots[row, col] if boxes else []):
-        sure = float(slot[OBJECTNESS])
-        frame.box(to_corners(slot[BOX]), palette.anchor(a), width=1.2 + 3.3 * sure)
-        frame.dot(float(slot[0]), float(slot[1]), palette.anchor(a), radius=2.5)
-    across, down = grid.stride.tolist()
-    frame.on_point(
-        0, 0, *look.size[::-1], lambda x, y: {"row": int(y / down), "col": int(x / across)}
-    )
+        draw_centred(frame, slot[BOX], palette.anchor(a), 1.2 + 3.3 * float(slot[OBJECTNESS]))
+    point_at_cells(frame, grid)
     legend = "Dashed: anchor.  Solid: box, thicker for more objectness."
     scene.text(4, PHOTO + TOP + 15, legend, 12, palette.MUTED)
     raw = to_slots(look.raw[head], look.heads[head])[0, row, col]
@@ -141,7 +148,7 @@ def _draw_numbers(
         [f"{v:+.2f}" for v in (*t[:5], t[5 + c])] for t, c in zip(raw.tolist(), best, strict=True)
     ]
     meanings = [
-        [f"{s[0]:.0f}, {s[1]:.0f}", f"{s[2]:.0f}×{s[3]:.0f}", f"{s[4]:.2f}", _short(names[c]),
+        [f"{s[0]:.0f}, {s[1]:.0f}", f"{s[2]:.0f}×{s[3]:.0f}", f"{s[4]:.2f}", shorten(names[c], 11),
          f"{s[5 + c]:.2f}", f"{s[4] * s[5 + c]:.2f}"]
         for s, c in zip(slots.tolist(), best, strict=True)
     ]  # fmt: skip
@@ -163,7 +170,3 @@ def _draw_numbers(
         for i, label in enumerate(labels):
             scene.text(left - 8, y + (i + 0.5) * line, label, 12, palette.MUTED, "end")
         y += len(labels) * line
-
-
-def _short(name: str) -> str:
-    return name if len(name) <= 11 else name[:10] + "…"

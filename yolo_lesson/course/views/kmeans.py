@@ -1,14 +1,15 @@
 """Lesson 16: k-means on box sizes, half a round at a time."""
 
 import math
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from torch import Tensor
 
 from ...anchors import kmeans_steps
 from ...boxes import shape_iou
-from ..kit import Explorer, Scene, palette, slider
+from ..kit import Chart, Explorer, Scene, palette, slider
+from .sliders import keep_end
 
 LEFT, TOP, SIDE = 46, 50, 350  # the plot of sizes
 RIGHT = 440  # where the panel beside it starts
@@ -29,7 +30,7 @@ def kmeans_explorer(sizes: Tensor) -> Explorer:
     every = math.ceil(len(sizes) / MOST_DOTS)
     dots, limit = sizes[::every].tolist(), 20 * math.ceil(float(sizes.max()) / 20 + 0.1)
 
-    @cache
+    @lru_cache(maxsize=16)
     def rounds(k: int, seed: int) -> list[Round]:
         return [
             Round(a.tolist(), n[::every].tolist(), float(shape_iou(sizes, a[n]).mean()))
@@ -44,12 +45,10 @@ def kmeans_explorer(sizes: Tensor) -> Explorer:
     }
 
     def fit_the_slider(name: str, old: Any) -> None:
-        """Each run has its own length. A learner who was at the end stays at the end."""
+        """Each run has its own length."""
         if name != "step":
-            step = controls["step"]
-            was_at_end = step.value == step.max
-            step.max = 2 * len(rounds(controls["k"].value, controls["seed"].value)) - 1
-            step.value = step.max if was_at_end else step.value
+            run = rounds(controls["k"].value, controls["seed"].value)
+            keep_end(controls["step"], 2 * len(run))
 
     def draw(step: int, k: int, seed: int) -> Scene:
         scene = Scene(TOP + SIDE + 44, "Box sizes as dots, coloured by their nearest anchor")
@@ -77,21 +76,15 @@ def _draw_sizes(
     scene: Scene, dots: list[list[float]], limit: int, run: list[Round], step: int
 ) -> None:
     """Each box as a dot at (w, h), and each anchor as a disc at the end of its trail."""
-    plot = scene.frame(LEFT, TOP, SIDE, SIDE, units=(limit, limit))
-    plot.grid(4, 4, palette.RULE, 1)
-    for i in range(5):
-        tick, along = limit * i // 4, SIDE * i / 4
-        scene.text(LEFT + along, TOP + SIDE + 12, tick, 11, palette.MUTED, "middle")
-        scene.text(LEFT - 6, TOP + SIDE - along, tick, 11, palette.MUTED, "end")
-    scene.text(LEFT + SIDE / 2, TOP + SIDE + 32, "w, in input pixels", 12, align="middle")
-    scene.text(6, TOP + SIDE * 3 / 8, "h", 12)
-    for (w, h), k in zip(dots, run[max(0, step - 1) // 2].nearest, strict=True):
-        plot.dot(w, limit - h, COLOURS[k] if step else palette.RULE, 2.5, "none")
-    for k, places in enumerate(zip(*(r.anchors for r in run[: step // 2 + 1]), strict=True)):
-        trail = [(w, limit - h) for w, h in places]
-        plot.line(trail, palette.INK)
-        plot.dot(*trail[-1], palette.INK, 8.5)
-        plot.dot(*trail[-1], COLOURS[k], 6.5)
+    ticks = range(0, limit + 1, limit // 4)
+    chart = Chart(scene, LEFT, TOP, (SIDE, SIDE), ticks, ticks, "w, in input pixels")
+    scene.text(6, TOP + SIDE * 3 / 8, "h", 12, palette.MUTED)
+    for size, k in zip(dots, run[max(0, step - 1) // 2].nearest, strict=True):
+        scene.dot(*chart.at(*size), COLOURS[k] if step else palette.RULE, 2.5, "none")
+    for k, trail in enumerate(zip(*(r.anchors for r in run[: step // 2 + 1]), strict=True)):
+        chart.line(trail, palette.INK, 1.5)
+        scene.dot(*chart.at(*trail[-1]), palette.INK, 8.5)
+        scene.dot(*chart.at(*trail[-1]), COLOURS[k], 6.5)
 
 
 def _draw_shapes(scene: Scene, anchors: list[list[float]], limit: int) -> None:
@@ -109,14 +102,7 @@ def _draw_fit(scene: Scene, fits: list[float], now: int) -> None:
     """The mean shape IoU, round after round."""
     scene.text(RIGHT, TOP + 238, f"Mean shape IoU: {fits[now]:.3f}", 13, bold=True)
     low, high = math.floor(min(fits) * 20) / 20, math.floor(max(fits) * 20 + 1) / 20
-    left, top, width, height = RIGHT + 36, TOP + 260, 290, SIDE - 260
-    scene.rect(left, top, width, height, stroke=palette.RULE)
-    for value, y in (high, top), (low, top + height):
-        scene.text(left - 6, y, f"{value:.2f}", 11, palette.MUTED, "end")
-    scene.text(left + width / 2, top + height + 14, "rounds", 12, align="middle")
-    points = [
-        (left + width * i / max(1, len(fits) - 1), top + height * (high - fit) / (high - low))
-        for i, fit in enumerate(fits[: now + 1])
-    ]
-    scene.line(points, palette.BLUE, 2)
-    scene.dot(*points[-1], palette.FOCUS)
+    rounds = (0, max(1, len(fits) - 1))
+    chart = Chart(scene, RIGHT + 36, TOP + 260, (290, SIDE - 260), rounds, (low, high), "rounds")
+    chart.line([*enumerate(fits[: now + 1])], palette.BLUE, 2)
+    scene.dot(*chart.at(now, fits[now]), palette.FOCUS)

@@ -14,8 +14,8 @@ from ...detect import Detector
 from ...images import Picture, as_image
 from ...letterboxing import letterbox
 from ..kit import Explorer, Scene, choice, embed, embed_map, palette, slider
-from .layer_graph import KINDS, LEFT, Graph, draw_legend
-from .panels import sample_photos
+from .layer_graph import KINDS, LEFT, Graph, draw_kinds
+from .photos import sample_photos
 from .weights_file import HEIGHT, WeightsFile
 
 GRAPH, MAPS, FILE = 160, 232, 446  # the graph's height; the tops of the other two parts
@@ -41,7 +41,7 @@ def layer_explorer(
         graph.draw(scene, chosen=layer)
         width = graph.pitch * len(net.steps)
         scene.on_point(LEFT, 4, width, GRAPH, lambda x, y: {"layer": graph.layer_at(x)})
-        draw_legend(scene, GRAPH + 16, KINDS)
+        draw_kinds(scene, GRAPH + 16, KINDS)
         scene.title(12, MAPS - 20, _title(net.steps[layer]))
         picture, outputs = run(photo)
         _draw_maps(scene, picture, outputs[layer], channel)

@@ -1,11 +1,11 @@
 """A network as a graph: layers from left to right, and lower down as their maps get smaller."""
 
-import math
 from collections.abc import Sequence
 
 from ...darknet.plan import HEADS, IMAGE, Step
 from ..kit import Scene, palette
 from ..kit.scene import WIDTH, Align
+from .annotations import draw_arc, draw_legend
 
 COLOURS = {
     "shortcut": palette.GREEN,
@@ -26,18 +26,6 @@ def colour(kind: str) -> str:
 def jumps(step: Step) -> list[int]:
     """The layers that a step reads, apart from the one just before it."""
     return [source for source in step.sources if source != step.index - 1]
-
-
-def draw_arc(
-    scene: Scene, start: tuple[float, float], end: tuple[float, float], rise: float,
-    stroke: str, width: float = 1.3, arrow: bool = False,
-) -> None:  # fmt: skip
-    """Half an ellipse from one point to another, `rise` high. A negative one hangs down."""
-    (x1, y1), (x2, y2) = start, end
-    angles = [math.pi * i / 16 for i in range(17)]
-    shares = [((1 - math.cos(angle)) / 2, math.sin(angle)) for angle in angles]
-    points = [(x1 + (x2 - x1) * t, y1 + (y2 - y1) * t - rise * up) for t, up in shares]
-    scene.line(points, stroke, width, arrow=arrow)
 
 
 class Graph:
@@ -85,10 +73,7 @@ class Graph:
         scene.text(x, y + 16, index, 11, fill, align)
 
 
-def draw_legend(scene: Scene, y: float, names: dict[str, str]) -> None:
-    """A line that gives the name for each kind's colour."""
-    x = LEFT
-    for kind, name in names.items():
+def draw_kinds(scene: Scene, y: float, names: dict[str, str]) -> None:
+    """A legend that gives the name for each kind's colour."""
+    for kind, x in zip(names, draw_legend(scene, LEFT, y, names.values(), 7), strict=True):
         scene.rect(x, y - 6, 7, 12, colour(kind))
-        scene.text(x + 13, y, name, 12, palette.MUTED)
-        x += 42 + 7 * len(name)

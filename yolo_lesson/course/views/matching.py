@@ -1,63 +1,33 @@
 """Lesson 15: a few detections take their truths, one at a time."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from string import ascii_uppercase as LETTERS
-from typing import NamedTuple
 
 from ...boxes import iou
-from ...draw import LINE, CaptionPlaces
-from ...images import as_image, open_photo
 from ...matching import NO_TRUTH, Outcome, pair_up
-from ..kit import Explorer, Scene, embed, palette, slider
-from ..kit.scene import label_width
+from ..kit import Explorer, Scene, palette, slider
+from .captions import Box, draw_boxes
+from .panels import dim
+from .photos import Photo
 
 HIT, FALSE_ALARM, MISSED = palette.SKY, palette.ORANGE, palette.PINK  # as in `Evaluation.worst`
 TABLE, TOP, CELL = 530, 54, (48, 30)
 
 
-class Box(NamedTuple):
-    """A box to draw, in the pixels of its photo."""
-
-    corners: list[float]
-    colour: str
-    caption: str = ""
-    dashed: bool = False
-
-
-class Backdrop:
-    """A photo, shrunk once to fit a (width, height) space."""
-
-    def __init__(self, photo: Path, space: tuple[int, int]) -> None:
-        picture = open_photo(photo)
-        self.size, zoom = picture.size, min(space[0] / picture.width, space[1] / picture.height)
-        self.shown = (picture.width * zoom, picture.height * zoom)
-        picture.thumbnail((round(1.25 * space[0]), round(1.25 * space[1])))
-        self.picture = embed(as_image(picture))
-
-    def draw(
-        self, scene: Scene, x: float, y: float, boxes: Sequence[Box], width: float = 2
-    ) -> None:
-        """The photo and its boxes, the first on top. A caption moves down until it covers none."""
-        frame = scene.frame(x, y, *self.shown)
-        frame.image(self.picture, 0, 0, *self.shown)
-        frame.rect(0, 0, *self.shown, palette.INK, opacity=0.2)
-        zoom = self.shown[0] / self.size[0]
-        for box in reversed(boxes):
-            frame.box([v * zoom for v in box.corners], box.colour, "", width, box.dashed)
-        places = CaptionPlaces(frame.width)
-        for box in (box for box in boxes if box.caption):
-            w = label_width(box.caption)
-            left, top = places.above(box.corners[0] * zoom, box.corners[1] * zoom, w)
-            frame.rect(left, top, w, LINE - 1, box.colour)
-            frame.text(left + w / 2, top + LINE / 2, box.caption, 12, align="middle")
+def draw_on(
+    photo: Photo, scene: Scene, x: float, y: float, boxes: Sequence[Box], width: float = 2
+) -> None:
+    """A photo, a little darker, under its boxes."""
+    frame = photo.frame(scene, x, y)
+    dim(frame, photo.size, 0.2)
+    draw_boxes(frame, photo.size, boxes, width)
 
 
 def show_boxes(photo: Path, outcome: Outcome) -> Scene:
     """The truths, with letters, beside the detections, with numbers."""
-    backdrop = Backdrop(photo, (380, 300))
-    scene = Scene(backdrop.shown[1] + 36, "The truths on a photo, beside the detections")
+    backdrop = Photo(photo, (300, 380))
+    scene = Scene(backdrop.shown[0] + 36, "The truths on a photo, beside the detections")
     truths = [Box(b, palette.TRUTH, LETTERS[j]) for j, b in enumerate(outcome.truth_boxes.tolist())]
     found = [
         Box(b, palette.FOCUS, f"{i}: {outcome.scores[i]:.2f}")
@@ -65,26 +35,25 @@ def show_boxes(photo: Path, outcome: Outcome) -> Scene:
     ]
     scene.title(6, 14, f"{len(truths)} truths")
     scene.title(394, 14, f"{len(found)} detections, with their scores")
-    backdrop.draw(scene, 6, 30, truths)
-    backdrop.draw(scene, 394, 30, found)
+    draw_on(backdrop, scene, 6, 30, truths)
+    draw_on(backdrop, scene, 394, 30, found)
     return scene
 
 
 def match_explorer(photo: Path, outcome: Outcome) -> Explorer:
     """Step through the detections of one class, and see which truth each one takes."""
-    backdrop = Backdrop(photo, (450, 300))
+    backdrop = Photo(photo, (300, 450))
     overlaps = iou(outcome.boxes, outcome.truth_boxes).tolist()
-    taken_at = cache(lambda limit: pair_up(outcome, limit)[:, 0].tolist())
 
     def draw(turn: int, limit: float) -> Scene:
-        taken = taken_at(limit)[: turn + 1]
+        taken = pair_up(outcome, limit)[: turn + 1, 0].tolist()
         scene = Scene(344, "One detection on the photo, beside the table of IoUs that judges it")
         truths = [
             Box(box, HIT if j in taken else palette.TRUTH, LETTERS[j], dashed=j not in taken)
             for j, box in enumerate(outcome.truth_boxes.tolist())
         ]
         chooser = Box(outcome.boxes[turn].tolist(), palette.FOCUS, str(turn))
-        backdrop.draw(scene, 6, 6, [chooser, *truths], 2.5)
+        draw_on(backdrop, scene, 6, 6, [chooser, *truths], 2.5)
         _draw_table(scene, overlaps, taken)
         scene.text(6, 324, _reason(overlaps[turn], taken, limit), 14, bold=True)
         return scene

@@ -65,7 +65,7 @@ def _draw_bar(scene: Scene, y: float, axis: str, parts: int, index: dict[str, in
         scene.rect(BAR_LEFT + i * width, y, width, BAR_HEIGHT, fill, palette.MUTED, 0.5)
     for i in range(0, parts, 1 if width > 16 else 5):
         label = entry_name(i) if axis == "entry" else i
-        size = 12 if width > 30 else 9 if width > 16 else 8
+        size = 12 if width > 30 else 9
         scene.text(BAR_LEFT + (i + 0.5) * width, middle, label, size, align="middle")
     scene.on_point(BAR_LEFT, y, BAR_WIDTH, BAR_HEIGHT, lambda x, _: {axis: int(x / width)})
 

@@ -10,8 +10,10 @@ from torch import Tensor
 from ...boxes import to_corners
 from ...head.layout import BOX, OBJECTNESS, entry_index
 from ..kit import Explorer, Look, Scene, choice, embed_map, palette, slider, switch
+from .joined import shapes_of, starts_of
 from .memory import AXES, draw_zoom, entry_name
-from .panels import draw_cell, draw_heat, head_title, photo_panels
+from .panels import draw_cell, draw_grid, draw_heat, head_title, photo_panels, point_at_cells
+from .sliders import select
 
 PHOTO, LINE = 310, 200  # the side of the photo; the numbers on one line of a wrapped array
 INDEX = ("a", "entry", "row", "col")
@@ -59,10 +61,10 @@ def show_readings(look: Look, readings: dict[str, Tensor]) -> Scene:
     """Some (H, W) maps of objectness over the photo, each under its title."""
     titles = [(title, "bright: high objectness") for title in readings]
     scene, frames = photo_panels(
-        look, "Objectness read from the flat array in different ways", titles
+        look, f"Objectness over the photo, read at: {'; '.join(readings)}", titles
     )
     for frame, values in zip(frames, readings.values(), strict=True):
-        draw_heat(frame, look, values / values.max())
+        draw_heat(frame, look.size, values / values.max())
         frame.line([(0, 0), look.size[::-1]], palette.PAPER, 1, dashed=True, opacity=0.6)
     return scene
 
@@ -77,7 +79,7 @@ def trace_explorer(look: Look) -> Explorer:
         "plane": switch("show this entry's whole plane"),
     }
 
-    def select(a: int, entry: int, row: int, col: int) -> None:
+    def choose(a: int, entry: int, row: int, col: int) -> None:
         head = controls["head"].value
         A, entries, H, W = _shape(look, head)
         offset = entry_index(look.heads[head], (H, W), 0, a, entry, row, col)
@@ -85,8 +87,7 @@ def trace_explorer(look: Look) -> Explorer:
             ("offset", offset, A * entries * H * W), ("number", (row * W + col) * A + a, H * W * A),
             ("a", a, A), ("entry", entry, entries), ("row", row, H), ("col", col, W),
         ]:  # fmt: skip
-            controls[name].max = count - 1
-            controls[name].value = value
+            select(controls[name], value, count)
 
     def follow(name: str, _: Any) -> None:
         head = controls["head"].value
@@ -98,7 +99,7 @@ def trace_explorer(look: Look) -> Explorer:
             a, entry, row, col = _unravel(controls[name].value, (A, entries, H, W))
         elif name == "number":
             row, col, a = _unravel(controls[name].value, (H, W, A))
-        select(a, entry, row, col)
+        choose(a, entry, row, col)
 
     follow("head", None)
     return Explorer(partial(_trace_scene, look), controls, follow)
@@ -114,18 +115,15 @@ def _trace_scene(
     frame = look.frame(scene, 4, 6, PHOTO)
     if plane:
         values = look.raw[head].view(shape)[a, entry]
-        draw_heat(frame, look, (values - values.min()) / (values.max() - values.min()))
-    frame.grid(*shape[2:], opacity=0.3)
-    draw_cell(frame, grid.cells[row, col], grid.stride, grid.anchors[:0])
+        draw_heat(frame, look.size, (values - values.min()) / (values.max() - values.min()))
+    draw_grid(frame, grid)
+    draw_cell(frame, grid, row, col)
     frame.box(to_corners(slot[BOX]), palette.anchor(a))
-    across, down = grid.stride.tolist()
-    frame.on_point(
-        0, 0, *look.size[::-1], lambda x, y: {"row": int(y / down), "col": int(x / across)}
-    )
+    point_at_cells(frame, grid)
 
     value = float(look.raw[head].view(-1)[offset])
     name = entry_name(entry) if entry < 5 else f"{entry_name(entry)}, {look.names[entry - 5]}"
-    earlier = sum(slots.shape[:3].numel() for slots in look.slots[:head])
+    earlier = starts_of(shapes_of(look))[head]
     cx, cy, w, h, objectness = slot[:5].tolist()
     steps = [
         ("In Darknet's flat array", f"flat[{offset}] = {value:+.2f}", f"entry {entry} ({name})"),

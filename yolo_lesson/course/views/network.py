@@ -10,7 +10,10 @@ from ...darknet.plan import HEADS, plan
 from ...head.layout import BOX, CLASSES, OBJECTNESS
 from ..kit import Look, Scene, palette
 from ..kit.scene import WIDTH
-from .layer_graph import KINDS, Graph, colour, draw_arc, draw_legend, jumps
+from .annotations import draw_arc
+from .layer_graph import KINDS, Graph, colour, draw_kinds, jumps
+
+BEST = 10  # the rows that `show_best_rows` lists
 
 
 def show_graph(blocks: Sequence[Block]) -> Scene:
@@ -26,7 +29,7 @@ def show_graph(blocks: Sequence[Block]) -> Scene:
             graph.label(scene, step.index, palette.BLUE, "start")
             for source in jumps(step):
                 graph.label(scene, source, palette.BLUE, "end")
-    draw_legend(scene, 290, KINDS)
+    draw_kinds(scene, 290, KINDS)
     return scene
 
 
@@ -73,14 +76,14 @@ def show_joins(a: Tensor, b: Tensor, added: Tensor, stacked: Tensor) -> Scene:
     return scene
 
 
-def show_best_rows(look: Look, rows: Tensor, count: int = 10) -> Scene:
+def show_best_rows(look: Look, rows: Tensor) -> Scene:
     """The highest-scoring of (N, 5+C) rows, on the network's input and as a list."""
-    scene = Scene(340, f"The photo with the {count} best boxes of your network")
+    scene = Scene(340, f"The photo with the {BEST} best boxes of your network")
     frame = look.frame(scene, 4, 4, 332)
     scores, classes = (rows[:, OBJECTNESS, None] * rows[:, CLASSES]).max(1)
-    scene.title(370, 16, f"The {count} best of {len(rows):,} rows")
+    scene.title(370, 16, f"The {BEST} best of {len(rows):,} rows")
     table = [["row", "class", "score"]]
-    for row in scores.topk(count).indices.tolist():
+    for row in scores.topk(BEST).indices.tolist():
         frame.box(to_corners(rows[row, BOX]).tolist(), palette.FOCUS, width=1.5)
         table.append([f"{row:,}", look.names[int(classes[row])], f"{scores[row]:.2f}"])
     scene.table(370, 36, table, (110, 300 / len(table)), _header_fill)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ...boxes import iou
 from ..kit import Explorer, Scene, palette, slider, switch
+from .captions import Box, draw_boxes
 
 COLS, ROWS, SQUARE = 16, 12, 24  # the paper, and the side of one square in pixels
 FIXED = (2, 1, 8, 5)  # the explorer's box a
@@ -29,10 +30,9 @@ def _paper(alt: str) -> tuple[Scene, Scene]:
 def show_boxes(boxes: Tensor, captions: Sequence[str]) -> Scene:
     """Up to four corner boxes, each with its index and a caption."""
     scene, frame = _paper(f"Boxes on squared paper: {'; '.join(captions)}")
-    for box, colour in zip(boxes.tolist(), COLOURS, strict=False):
-        frame.box(box, colour)
+    numbered = [Box(box, COLOURS[i], str(i)) for i, box in enumerate(boxes.tolist())]
+    draw_boxes(frame, (ROWS, COLS), numbered)
     for i, (box, caption) in enumerate(zip(boxes.tolist(), captions, strict=True)):
-        frame.box(box, COLOURS[i], str(i), opacity=0)  # only the index, on top of all the lines
         scene.rect(BESIDE, 40 + 56 * i, 14, 14, COLOURS[i])
         corners = ", ".join(f"{value:g}" for value in box)
         scene.title(BESIDE + 24, 47 + 56 * i, f"box {i}: {caption}", f"corners {corners}")
@@ -66,8 +66,7 @@ def _iou_scene(x: int, y: int, w: int, h: int, clamp: bool) -> Scene:
     if overlap:
         colour = palette.RED if is_false else palette.FOCUS
         frame.rect(left, top, right - left, bottom - top, colour, opacity=0.6)
-    frame.box(a, COLOURS[0], "a")
-    frame.box(b, COLOURS[1], "b")
+    draw_boxes(frame, (ROWS, COLS), [Box(b, COLOURS[1], "b"), Box(a, COLOURS[0], "a")])
     frame.on_point(0, 0, COLS, ROWS, lambda px, py: {"x": int(px), "y": int(py)})
 
     arrows = [f" → {new}" * (new != old) for old, new in zip(sides, used, strict=True)]

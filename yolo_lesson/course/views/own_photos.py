@@ -3,46 +3,23 @@
 import io
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import ipywidgets as widgets
-from PIL import Image
 
-from ...boxes import to_corners
 from ...data import Dataset
 from ...detect import Detector
 from ...draw import class_colour
 from ...errors import FormatError
-from ...images import Picture, as_image, open_photo, to_pil
-from ...letterboxing import fitted_size
-from ..kit import Explorer, Scene, choice, embed, palette, slider
-from .panels import sample_photos
+from ...images import Picture, open_photo
+from ..kit import Explorer, Scene, choice, palette, slider
+from ..truths import truth_corners
+from .captions import Box, draw_boxes
+from .photos import Photo, sample_photos
 
 HEIGHT, AREA = 340, (332, 444)  # of the picture, and of the photo's place in it
 LEFT, LINES = 466, 11  # where the list beside the photo starts, and how long it can be
 LOWEST = 0.05  # the threshold slider's lower end
-
-
-class Thumbnail(NamedTuple):
-    """A photo, ready to draw."""
-
-    picture: str
-    size: tuple[int, int]  # of the whole photo
-
-    @classmethod
-    def of(cls, photo: Image.Image) -> "Thumbnail":
-        """Fit a photo to its place."""
-        size = photo.height, photo.width
-        return cls(embed(as_image(photo.resize(fitted_size(size, AREA)[::-1]))), size)
-
-    def frame(self, scene: Scene) -> Scene:
-        """Draw it. The frame counts in the pixels of the whole photo."""
-        (h, w), (height, width) = fitted_size(self.size, AREA), self.size
-        scene.rect(4, 4, *AREA[::-1], palette.PANEL)
-        x, y = 4 + (AREA[1] - w) / 2, 4 + (AREA[0] - h) / 2
-        frame = scene.frame(x, y, w, h, units=(width, height))
-        frame.image(self.picture, 0, 0, width, height)
-        return frame
 
 
 class Upload(io.BytesIO):
@@ -59,10 +36,10 @@ Found = list[tuple[list[float], float, int]]  # corners, score and class, best f
 def photo_explorer(detector: Detector, photos: Mapping[str, Picture] | None = None) -> Explorer:
     """Choose or upload a photo, and see what the detector finds."""
 
-    def detect(photo: Picture) -> tuple[Thumbnail, Found]:
+    def detect(photo: Picture) -> tuple[Photo, Found]:
         found = detector(photo, LOWEST)
         rows = zip(found.boxes.tolist(), found.scores.tolist(), found.classes.tolist(), strict=True)
-        return Thumbnail.of(to_pil(found.image)), list(rows)
+        return Photo(found.image, AREA), list(rows)
 
     results = {name: detect(photo) for name, photo in (photos or sample_photos()).items()}
     faults: dict[str, str] = {}
@@ -94,11 +71,13 @@ def photo_explorer(detector: Detector, photos: Mapping[str, Picture] | None = No
     return Explorer(draw, controls, receive)
 
 
-def _detections(thumbnail: Thumbnail, found: Found, names: list[str]) -> Scene:
+def _detections(thumbnail: Photo, found: Found, names: list[str]) -> Scene:
     scene = Scene(HEIGHT, "A photo with the detector's boxes, beside a list of them")
-    frame = thumbnail.frame(scene)
-    for rank, (corners, _, label) in reversed([*enumerate(found)]):
-        frame.box(corners, class_colour(label), names[label] if rank < LINES else "")
+    boxes = [
+        Box(corners, class_colour(label), names[label] if rank < LINES else "")
+        for rank, (corners, _, label) in enumerate(found)
+    ]
+    _draw_photo(scene, thumbnail, boxes)
     height, width = thumbnail.size
     scene.title(LEFT, 14, f"{len(found)} found", f"in a photo {width} wide and {height} high")
     rows = [
@@ -111,22 +90,30 @@ def _detections(thumbnail: Thumbnail, found: Found, names: list[str]) -> Scene:
 
 def label_explorer(data: Dataset) -> Explorer:
     """Leaf through a data set: each photo with its labels drawn, beside their numbers."""
-    thumbnail = lru_cache(maxsize=64)(lambda index: Thumbnail.of(open_photo(data.photos[index])))
+    thumbnail = lru_cache(maxsize=64)(lambda index: Photo(data.photos[index], AREA))
 
     def draw(photo: int) -> Scene:
         scene = Scene(HEIGHT, "A photo with its labels drawn, beside the lines of its label file")
-        frame, (height, width) = thumbnail(photo).frame(scene), thumbnail(photo).size
-        labels, rows = data.labels[photo], []
-        corners = to_corners(labels[:, 1:]) * labels.new_tensor([width, height] * 2)
-        for (number, *box), place in zip(labels.tolist(), corners.tolist(), strict=True):
+        (height, width), labels = thumbnail(photo).size, data.labels[photo]
+        corners, boxes, rows = truth_corners(labels, (height, width)).tolist(), [], []
+        for (number, *box), place in zip(labels.tolist(), corners, strict=True):
             label = int(number)
-            frame.box(place, class_colour(label), data.names[label])
+            boxes.append(Box(place, class_colour(label), data.names[label]))
             rows.append((label, f"{label:5}" + "".join(f"{v:7.3f}" for v in box)))
+        _draw_photo(scene, thumbnail(photo), boxes)
         scene.title(LEFT, 14, data.photos[photo].name[-30:], f"{width} wide and {height} high")
         _draw_list(scene, "class     cx     cy      w      h", rows)
         return scene
 
     return Explorer(draw, {"photo": slider("photo", 0, 0, len(data) - 1)})
+
+
+def _draw_photo(scene: Scene, photo: Photo, boxes: list[Box]) -> None:
+    """A photo in the middle of its place, with its boxes."""
+    h, w = photo.shown
+    scene.rect(4, 4, *AREA[::-1], palette.PANEL)
+    frame = photo.frame(scene, 4 + (AREA[1] - w) / 2, 4 + (AREA[0] - h) / 2)
+    draw_boxes(frame, photo.size, boxes)
 
 
 def _draw_list(scene: Scene, heading: str, rows: list[tuple[int, str]]) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import ipywidgets as widgets
@@ -12,34 +11,38 @@ from torch import Tensor
 
 from ...boxes import nms, to_corners
 from ...darknet.cfg import parse_cfg
-from ...darknet.plan import HEADS, MAX_SIDE, Step, input_shape, plan
+from ...darknet.plan import HEADS, MAX_SIDE, input_shape
 from ...errors import FormatError
 from ...files import CFG, IMAGES, StrPath
 from ...head.layout import BOX, OBJECTNESS
-from ...images import Picture, as_image
-from ...letterboxing import fitted_size, resize
-from ...sizes import Size, height_width
-from ..kit import Explorer, Look, Scene, choice, embed, palette, slider
+from ...images import Picture
+from ...letterboxing import fitted_size
+from ...sizes import Size
+from ..kit import Explorer, Look, Scene, choice, palette, slider
 from ..kit.scene import WIDTH
+from .cfg_files import PlannedHead, cfg_menu, planned_heads
+from .joined import joined_rows
 from .offsets import cell_of
-from .panels import GAP, photo_panels
+from .panels import dim, draw_grid, photo_panels
+from .photos import Photo
+from .sliders import keep_place
 
 MakeOffsets = Callable[[int, int, int], Tensor]  # from H, W and A to (1, H*W*A, 2)
 
 PHOTO, LINES = 400, 9  # the explorer's picture, and the rows of the table beside it
+SUREST = 3  # the boxes that `show_boxes` follows
 LETTERBOX = "#808080"
 
 
 def show_centres(look: Look, centres: Mapping[str, Tensor]) -> Scene:
     """A dot for each of head 0's (1, H*W*A, 2) centres, which are in pixels."""
     H, W, A, _ = look.slots[0].shape
-    side = WIDTH / len(centres) - GAP
-    scene = Scene(54 + side * look.size[0] / max(look.size), "All centres of one head, as dots")
-    for i, (title, points) in enumerate(centres.items()):
-        scene.title(6 + i * (side + GAP), 14, title, f"{H * W * A} centres, coloured by anchor")
-        frame = look.frame(scene, 6 + i * (side + GAP), 48, side)
-        frame.rect(0, 0, look.size[1], look.size[0], palette.INK, opacity=0.4)
-        frame.grid(H, W, opacity=0.35)
+    titles = [(title, f"{H * W * A} centres, coloured by anchor") for title in centres]
+    alt = f"All centres of one head, as dots on the photo: {'; '.join(centres)}"
+    scene, frames = photo_panels(look, alt, titles, most=WIDTH)
+    for frame, points in zip(frames, centres.values(), strict=True):
+        dim(frame, look.size, 0.4)
+        draw_grid(frame, look.grids[0], 0.35)
         for row, (x, y) in enumerate(points.reshape(-1, 2).tolist()):
             frame.dot(x, y, palette.anchor(row % A), radius=2.4, stroke="none")
     return scene
@@ -55,12 +58,12 @@ def moved_boxes(look: Look, make_offsets: MakeOffsets) -> Tensor:
     return torch.cat([each.reshape(-1, 4) for each in boxes])
 
 
-def show_boxes(look: Look, ways: Mapping[str, MakeOffsets], count: int = 3) -> Scene:
+def show_boxes(look: Look, ways: Mapping[str, MakeOffsets]) -> Scene:
     """The surest boxes under each way to make the offsets, with an arrow from their right place."""
-    rows = torch.cat([slots.flatten(0, 2) for slots in look.slots])
+    rows = joined_rows(look)
     sure, best = rows[:, OBJECTNESS].topk(min(200, len(rows)))
     right = to_corners(rows[:, BOX])
-    best = best[nms(right[best], sure, torch.zeros_like(best), 0.3)[:count]]
+    best = best[nms(right[best], sure, torch.zeros_like(best), 0.3)[:SUREST]]
     titles = [(title, f"the {len(best)} surest boxes") for title in ways]
     scene, frames = photo_panels(
         look, "The same boxes, placed with right and with wrong offsets", titles
@@ -79,18 +82,15 @@ def grid_explorer(
     photo: Picture = IMAGES / "cows.jpg",
 ) -> Explorer:
     """The grid and the offsets of any head of any cfg, at any input size. No network is built."""
-    files = {path.name: path for path in sorted(CFG.glob("*.cfg"))}
-    path = Path(cfg)
-    first = path.name if path.resolve().parent == CFG.resolve() else f"yours: {path.name}"
-    blocks = {name: parse_cfg(file) for name, file in (files | {first: path}).items()}
+    blocks = {name: parse_cfg(path) for name, path in cfg_menu(cfg).items()}
+    first = next(iter(blocks))
     if not any(block["type"] in HEADS for block in blocks[first]):
         raise FormatError.at(cfg, "there is no [yolo] or [region] section, so there is no grid.")
-    image = as_image(photo)
-    picture = embed(resize(image, fitted_size(image.shape[1:], 640)))
+    backdrop = Photo(photo, (PHOTO, PHOTO))
 
     @lru_cache(maxsize=256)
-    def heads_of(cfg: str, height: int, width: int) -> list[Step]:
-        return [step for step in plan(blocks[cfg], (height, width)) if step.kind in HEADS]
+    def heads_of(cfg: str, height: int, width: int) -> list[PlannedHead]:
+        return planned_heads(blocks[cfg], (height, width))
 
     def head_menu(cfg: str) -> list[tuple[str, int]]:
         layers = [i for i, block in enumerate(blocks[cfg][1:]) if block["type"] in HEADS]
@@ -98,13 +98,14 @@ def grid_explorer(
 
     height, width = input_shape(blocks[first][0], size)[1:]
     controls = {
-        "cfg": choice("cfg", [*blocks], first),
+        "cfg": choice("cfg", [*blocks]),
         "height": _pixels("input height", height),
         "width": _pixels("input width", width),
         "head": choice("head", dict(head_menu(first))),
         "row": slider("grid row", 7, 0, 12),
         "col": slider("column", 4, 0, 12),
     }
+    controls["cfg"].layout.width = "244px"  # whatever the length of a file's path
 
     def fit_controls(name: str, old: Any) -> None:
         """List this cfg's heads. On another grid, choose the cell at the same place."""
@@ -113,23 +114,21 @@ def grid_explorer(
             controls["head"].value = 0
         with suppress(FormatError):  # the picture will show it
             heads = heads_of(*(controls[key].value for key in ("cfg", "height", "width")))
-            grid = heads[controls["head"].value].shape[1:]
-            for axis, cells in zip(("row", "col"), grid, strict=True):
-                place = (controls[axis].value + 0.5) / (controls[axis].max + 1)
-                controls[axis].max = cells - 1
-                controls[axis].value = int(place * cells)
+            chosen = heads[controls["head"].value]
+            keep_place(controls["row"], chosen.H)
+            keep_place(controls["col"], chosen.W)
 
     def draw(cfg: str, height: int, width: int, head: int, row: int, col: int) -> Scene:
         scene = Scene(PHOTO + 16, "A head's grid on a photo, beside the offsets of one cell's rows")
         try:
-            step = heads_of(cfg, height, width)[head]
+            chosen = heads_of(cfg, height, width)[head]
         except FormatError as error:
             scene.title(6, 20, f"{cfg} cannot take an input of {height} × {width}")
             cause = str(error).removeprefix(f"{blocks[cfg][0].file}, ")
             scene.paragraph(6, 50, scene.width - 12, cause, 14, fill=palette.RED)
             return scene
-        _draw_photo(scene, picture, image.shape[1:], (height, width), step, row, col)
-        _draw_offsets(scene, (height, width), step, row, col)
+        _draw_photo(scene, backdrop, (height, width), chosen, row, col)
+        _draw_offsets(scene, chosen, row, col)
         return scene
 
     fit_controls("", None)
@@ -146,18 +145,14 @@ def _pixels(label: str, value: int) -> widgets.Widget:
 
 
 def _draw_photo(
-    scene: Scene, picture: str, photo_size: Size, size: Size, step: Step, row: int, col: int
+    scene: Scene, photo: Photo, size: tuple[int, int], head: PlannedHead, row: int, col: int
 ) -> None:
     """The letterboxed photo under the grid, and the way from the corner to one cell."""
-    (height, width), (h, w), (_, H, W) = (
-        height_width(size),
-        fitted_size(photo_size, size),
-        step.shape,
-    )
+    (height, width), (h, w), H, W = size, fitted_size(photo.size, size), head.H, head.W
     zoom = PHOTO / max(height, width)
     pixels = scene.frame(6, 8, width * zoom, height * zoom, units=(width, height))
     pixels.rect(0, 0, width, height, LETTERBOX)
-    pixels.image(picture, (width - w) // 2, (height - h) // 2, w, h)
+    pixels.image(photo.picture, (width - w) // 2, (height - h) // 2, w, h)
     cells = scene.frame(6, 8, width * zoom, height * zoom, units=(W, H))
     cells.grid(H, W, opacity=min(0.5, 12 / max(H, W)))
     cells.rect(col, row, 1, 1, palette.FOCUS, palette.INK, opacity=0.8)
@@ -167,11 +162,10 @@ def _draw_photo(
     cells.on_point(0, 0, W, H, lambda x, y: {"row": int(y), "col": int(x)})
 
 
-def _draw_offsets(scene: Scene, size: tuple[int, int], step: Step, row: int, col: int) -> None:
+def _draw_offsets(scene: Scene, head: PlannedHead, row: int, col: int) -> None:
     """The head's shapes, and the part of its table of offsets around one cell."""
-    channels, H, W = step.shape
-    A, left = len(step.settings["head"].mask), PHOTO + 26
-    across, down = size[1] / W, size[0] / H
+    H, W, A, channels = head.H, head.W, len(head.anchors), head.head.channels
+    (across, down), left = head.stride, PHOTO + 26
     facts = {
         "raw map": f"(B, {channels}, {H}, {W})",
         "offsets": f"(1, {H * W * A}, 2)",

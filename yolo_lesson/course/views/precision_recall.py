@@ -1,76 +1,23 @@
 """Lesson 15: a threshold on the precision-recall curve, and what it does on the photos."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from ...matching import NO_TRUTH, Outcome, pair_up
-from ...metrics import average_precision, counted
-from ..kit import Explorer, Scene, choice, palette, slider
-from .matching import FALSE_ALARM, HIT, MISSED, Backdrop, Box
+from ...matching import NO_TRUTH, Outcome
+from ...metrics import counted
+from ..kit import Chart, Explorer, Scene, choice, palette, slider
+from .captions import Box
+from .matching import FALSE_ALARM, HIT, MISSED, draw_on
+from .photos import Photo
+from .ranking import ALL, Curve, Marks
 
 LEFT, TOP, SIDE = 52, 30, 250  # the curve's square
-PHOTO, LARGE = 330, (444, 296)  # where the chosen photo starts, and its space
-STRIP, SMALL, PAGE = 408, (120, 84), 6  # the row of small photos
-ALL = -1  # in place of a class
+PHOTO, LARGE = 330, (296, 444)  # where the chosen photo starts, and its space
+STRIP, SMALL, PAGE = 408, (84, 120), 6  # the row of small photos
 MOST_DOTS, MOST_CAPTIONS = 60, 12
-
-
-@dataclass(frozen=True)
-class Marks:
-    """One photo's detections, best first, and its truths, as plain lists."""
-
-    detections: list[tuple[float, int, int, list[float]]]  # score, class, truth taken, box
-    truths: dict[int, list[float]]
-
-    @classmethod
-    def of(cls, photo: Outcome, label: int, limit: float) -> "Marks":
-        """Match a photo at one IoU limit, and keep one class, or ALL."""
-        scores = photo.scores.double().round(decimals=6).tolist()  # 0.3 is then not above 0.3
-        taken = pair_up(photo, limit)[:, 0].tolist()
-        rows = zip(scores, photo.classes.tolist(), taken, photo.boxes.tolist(), strict=True)
-        truths = enumerate(
-            zip(photo.truth_classes.tolist(), photo.truth_boxes.tolist(), strict=True)
-        )
-        return cls(
-            [row for row in rows if label in (ALL, row[1])],
-            {j: box for j, (c, box) in truths if label in (ALL, c)},
-        )
-
-    def boxes(self, threshold: float, names: Sequence[str] = ()) -> list[Box]:
-        """The detections above a threshold, then the misses. `names` adds captions."""
-        kept = [row for row in self.detections if row[0] > threshold]
-        found = {truth for _, _, truth, _ in kept}
-        boxes = []
-        for rank, (score, label, truth, box) in enumerate(kept):
-            caption = f"{names[label]} {score:.2f}" if names and rank < MOST_CAPTIONS else ""
-            boxes.append(Box(box, FALSE_ALARM if truth == NO_TRUTH else HIT, caption))
-        return boxes + [
-            Box(b, MISSED, dashed=True) for j, b in self.truths.items() if j not in found
-        ]
-
-
-class Curve:
-    """The detections of all photos in one ranking, with precision and recall after each."""
-
-    def __init__(self, photos: Sequence[Outcome], label: int, limit: float) -> None:
-        self.marks = [Marks.of(photo, label, limit) for photo in photos]
-        ranked = sorted((d for m in self.marks for d in m.detections), key=lambda d: -d[0])
-        self.truths = sum(len(marks.truths) for marks in self.marks)
-        self.scores = np.array([d[0] for d in ranked])
-        self.hits = np.array([d[2] != NO_TRUTH for d in ranked], dtype=bool)
-        self.recall = self.hits.cumsum() / self.truths
-        self.precision = self.hits.cumsum() / np.arange(1, len(ranked) + 1)
-        self.area = average_precision(self.hits, self.truths)
-
-    def threshold_near(self, recall: float, precision: float) -> float:
-        """The highest threshold, in hundredths, that keeps the nearest point of the curve."""
-        nearest = np.hypot(self.recall - recall, self.precision - precision).argmin()
-        return max(0, math.ceil(round(self.scores[nearest] * 100, 4)) - 1) / 100
 
 
 def curve_explorer(
@@ -82,7 +29,7 @@ def curve_explorer(
     if not present:
         raise ValueError("A curve needs at least one labelled object.")
     curve_of = lru_cache(32)(lambda label, limit: Curve(photos, label, limit))
-    backdrop = lru_cache(4 * PAGE)(lambda i, space: Backdrop(files[i], space))
+    backdrop = lru_cache(4 * PAGE)(lambda i, space: Photo(files[i], space))
     for i in range(min(PAGE, len(files))):
         backdrop(i, LARGE)  # now, so that no click has to wait for a file
     controls = {
@@ -99,15 +46,15 @@ def curve_explorer(
     def draw(threshold: float, limit: float, label: int = present[0], photo: int = 0) -> Scene:
         curve, threshold = curve_of(label, limit), round(threshold, 2)
         alt = "A point on the precision-recall curve, beside its hits, false alarms and misses"
-        scene = Scene(STRIP + (SMALL[1] + 26) * (len(files) > 1), alt)
+        scene = Scene(STRIP + (SMALL[0] + 26) * (len(files) > 1), alt)
         kept = int((curve.scores > threshold).sum())
         _draw_curve(scene, curve, kept, "area" if label == ALL else "AP")
         _draw_counts(scene, curve, kept)
-        boxes = curve.marks[photo].boxes(threshold, names)
-        backdrop(photo, LARGE).draw(scene, PHOTO, TOP - 20, boxes, 2.5)
+        boxes = _boxes(curve.marks[photo], threshold, names)
+        draw_on(backdrop(photo, LARGE), scene, PHOTO, TOP - 20, boxes, 2.5)
         if len(files) > 1:
             for i in range(len(files))[photo // PAGE * PAGE :][:PAGE]:
-                _draw_small(scene, backdrop(i, SMALL), curve.marks[i].boxes(threshold), i, photo)
+                _draw_small(scene, backdrop(i, SMALL), _boxes(curve.marks[i], threshold), i, photo)
         return scene
 
     def follow_class(name: str, old: object) -> None:
@@ -119,24 +66,27 @@ def curve_explorer(
     return Explorer(draw, controls, follow_class)
 
 
+def _boxes(marks: Marks, threshold: float, names: Sequence[str] = ()) -> list[Box]:
+    """A photo's detections above a threshold, then its misses. `names` adds captions."""
+    kept = [row for row in marks.detections if row[0] > threshold]
+    found = {truth for _, _, truth, _ in kept}
+    boxes = []
+    for rank, (score, label, truth, box) in enumerate(kept):
+        caption = f"{names[label]} {score:.2f}" if names and rank < MOST_CAPTIONS else ""
+        boxes.append(Box(box, FALSE_ALARM if truth == NO_TRUTH else HIT, caption))
+    return boxes + [Box(b, MISSED, dashed=True) for j, b in marks.truths.items() if j not in found]
+
+
 def _draw_curve(scene: Scene, curve: Curve, kept: int, area_name: str) -> None:
     """The curve, dark as far as the `kept` detections reach, over its shaded area."""
-
-    def at(recall: float, precision: float) -> tuple[float, float]:
-        return LEFT + recall * SIDE, TOP + (1 - precision) * SIDE
-
-    scene.rect(LEFT, TOP, SIDE, SIDE, palette.PAPER, palette.RULE)
+    at = Chart(scene, LEFT, TOP, (SIDE, SIDE), (0, 0.5, 1), (0, 0.5, 1), "recall").at
     points = [*map(at, curve.recall.tolist(), curve.precision.tolist())]
     outline = [at(0, 0)]
     for i in np.flatnonzero(curve.hits).tolist():
         y = at(0, curve.precision[i:].max())[1]
         outline += [(outline[-1][0], y), (points[i][0], y)]
-    scene.line([*outline, (outline[-1][0], TOP + SIDE)], "none", fill=palette.tint(HIT, 0.25))
-    for value in (0, 0.5, 1):
-        scene.text(at(value, 0)[0], TOP + SIDE + 13, f"{value:g}", 12, palette.MUTED, "middle")
-        scene.text(LEFT - 9, at(0, value)[1], f"{value:g}", 12, palette.MUTED, "end")
-    scene.text(LEFT + SIDE / 2, TOP + SIDE + 30, "recall", align="middle")
-    scene.text(6, TOP - 18, "precision")
+    scene.line([*outline, (outline[-1][0], TOP + SIDE)], "none", opacity=0.25, fill=HIT)
+    scene.text(6, TOP - 18, "precision", 12, palette.MUTED)
     scene.text(LEFT + SIDE, TOP - 18, f"{area_name} = {curve.area:.3f}", align="end", bold=True)
     scene.line(points, palette.RULE)
     scene.line(points[:kept], palette.INK)
@@ -172,12 +122,12 @@ def _draw_counts(scene: Scene, curve: Curve, kept: int) -> None:
         scene.text(PHOTO + 150 * i + 72, y + 25, word, align="middle")
 
 
-def _draw_small(scene: Scene, photo: Backdrop, boxes: list[Box], index: int, chosen: int) -> None:
+def _draw_small(scene: Scene, photo: Photo, boxes: list[Box], index: int, chosen: int) -> None:
     """One photo of the strip, with the count of its faults."""
-    tile = scene.frame(2 + index % PAGE * 130, STRIP - 4, 128, SMALL[1] + 28)
+    tile = scene.frame(2 + index % PAGE * 130, STRIP - 4, 128, SMALL[0] + 28)
     tile.rect(0, 0, tile.width, tile.height, palette.FOCUS if index == chosen else palette.PANEL)
-    photo.draw(tile, (tile.width - photo.shown[0]) / 2, 4, boxes, 1.2)
+    draw_on(photo, tile, (tile.width - photo.shown[1]) / 2, 4, boxes, 1.2)
     colours = [box.colour for box in boxes]
     faults = f"{colours.count(FALSE_ALARM)} false, {colours.count(MISSED)} missed"
-    tile.text(tile.width / 2, SMALL[1] + 16, faults, 11, align="middle")
+    tile.text(tile.width / 2, SMALL[0] + 16, faults, 11, align="middle")
     tile.on_point(0, 0, tile.width, tile.height, lambda x, y: {"photo": index})

@@ -5,7 +5,7 @@ No loss is computed here. The widgets call the lesson's own `run`, and show its 
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import chain
 from random import Random
 from typing import Any
@@ -18,26 +18,19 @@ from ...files import IMAGES
 from ...head.decode import decode
 from ...head.layout import BOX, OBJECTNESS, from_slots
 from ...head.settings import Head
-from ...images import read_image
-from ...letterboxing import resize
-from ..kit import Explorer, Scene, choice, embed, palette, slider, switch
+from ..kit import Explorer, Scene, choice, palette, slider, switch
 from ..kit.scene import WIDTH, Changes
-from .delta_maps import (
-    ENTRY_NAMES,
-    MAPS_HEIGHT,
-    History,
-    Slot,
-    Trace,
-    draw_maps,
-    history,
-    push_colour,
-)
+from .delta_maps import ENTRY_NAMES, MAPS_HEIGHT, draw_maps, push_colour
+from .panels import draw_centred
+from .photos import Photo
+from .trace import History, Slot, Trace, history
 
 Run = Callable[[Head, int], Any]  # a head and `seen` give a layer after its forward pass
 
 ROWS, COLS = 3, 4
 _PHOTO_W = 280
 _TEXT = _PHOTO_W + 20  # where the text beside the photo starts
+_ROLES = ("responsible", "ignored", "background")
 
 
 def example_raw() -> Tensor:
@@ -61,8 +54,7 @@ def show_example(raw: Tensor, head: Head, labels: Tensor) -> Scene:
     scene.title(396, 14, "What it says", f"{len(rows)} boxes, thicker for more objectness")
     left, right = (_photo(scene, x, 48, 380) for x in (4, 396))
     for box in labels[:, 1:]:
-        left.box(to_corners(box), palette.TRUTH)
-        left.dot(float(box[0]), float(box[1]), palette.TRUTH)
+        draw_centred(left, box, palette.TRUTH, 2.5, dot=4)
     for i, row in enumerate(rows):
         sure = float(row[OBJECTNESS])
         colour = palette.anchor(i % len(head.mask))
@@ -131,7 +123,7 @@ def step_explorer(run: Run, head: Head) -> Explorer:
 def settings_explorer(run: Run, head: Head) -> Explorer:
     """Run the loops again under other settings, and look at the deltas that they leave."""
 
-    @cache
+    @lru_cache(maxsize=32)
     def trace_of(seen: int, **settings: Any) -> Trace:
         return Trace.of(run(replace(head, **settings), seen))
 
@@ -140,7 +132,8 @@ def settings_explorer(run: Run, head: Head) -> Explorer:
         values, slots = history(trace.writes), [*trace.offsets]
         roles = {slot: _role(trace, values, slot) for slot in slots}
         slot = slots[number]
-        scene = Scene(230 + MAPS_HEIGHT, "The deltas under the chosen settings")
+        alt = "One slot's box, role and deltas, above a map of the deltas of all slots"
+        scene = Scene(230 + MAPS_HEIGHT, alt)
         _draw_slots(scene, trace, slot, roles)
         scene.title(_TEXT, 16, f"This slot is {roles[slot]}", _name(slot))
         _draw_numbers(scene, 54, trace, slot, {"delta": values})
@@ -169,9 +162,6 @@ def settings_explorer(run: Run, head: Head) -> Explorer:
     )
 
 
-_ROLES = ("responsible", "ignored", "background")
-
-
 def _role(trace: Trace, values: History, slot: Slot) -> str:
     """Only a responsible slot gets class deltas, and only an ignored one loses its objectness's."""
     objectness, *classes = trace.offsets[slot][OBJECTNESS:]
@@ -195,7 +185,7 @@ def _name(slot: Slot) -> str:
 
 @cache
 def _cows(width: int) -> str:
-    return embed(resize(read_image(IMAGES / "cows.jpg"), (width * 3 // 4, width)))
+    return Photo(IMAGES / "cows.jpg", (width, width)).picture
 
 
 def _photo(scene: Scene, x: float, y: float, width: int) -> Scene:

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ..kit import Explorer, Scene, choice, palette, slider, switch
 from ..kit.scene import WIDTH
+from .annotations import draw_arc, draw_headings
 
 A, E, H, W = 2, 4, 2, 3
 COUNT = A * E * H * W
@@ -61,8 +62,7 @@ def show_goal() -> Scene:
     scene.line([(290, 187), (370, 187)], arrow=True)
     scene.title(400, 14, "What we want", "one row for each slot")
     _draw_numbers(scene, _lay_out(rows, (420, 62), size), size, marked)
-    for i, entry in enumerate(ENTRIES):
-        scene.text(437 + 34 * i, 53, entry, 11, palette.MUTED, "middle")
+    draw_headings(scene, 420, 53, size[0], ENTRIES)
     for r in range(H * W * A):
         label = f"grid row {r // A // W}, column {r // A % W}, anchor {r % A}"
         scene.text(413, 73 + 22 * r, r, 11, palette.MUTED, "end")
@@ -212,13 +212,9 @@ def _draw_jumps(scene: Scene, squares: Sequence[Point], height: float) -> None:
     """An arc from each square of a strip to the next: above it forwards, and below it back."""
     w, h = STRIP
     for (start, top), (end, _) in pairwise(squares):
-        y, rise = (top - 2, -height) if end > start else (top + h + 2, height)
-        arc = [
-            (start + w / 2 + (end - start) * t / 24, y + rise * math.sin(math.pi * t / 24))
-            for t in range(25)
-        ]
-        scene.line(arc, width=1, arrow=abs(end - start) > w)
-        label_y = y + rise + math.copysign(9, rise)
-        jump = f"{round((end - start) / w):+}"
-        size = 12 if abs(end - start) > w else 9
+        y, rise = (top - 2, height) if end > start else (top + h + 2, -height)
+        is_far = abs(end - start) > w
+        draw_arc(scene, (start + w / 2, y), (end + w / 2, y), rise, palette.INK, 1, arrow=is_far)
+        label_y = y - rise - math.copysign(9, rise)
+        jump, size = f"{round((end - start) / w):+}", 12 if is_far else 9
         scene.text((start + end + w) / 2, label_y, jump, size, align="middle", mono=True)

@@ -1,19 +1,16 @@
 """Lesson 07: from a row of the joined table to its head, cell, anchor and box, and back."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import torch
-from torch import Tensor
-
-from ...boxes import to_corners
 from ...detect import Detector
-from ...head.layout import BOX, OBJECTNESS
+from ...head.layout import BOX, OBJECTNESS, XY
 from ...images import Picture
-from ...sizes import Size
 from ..exercises.transform import locate_row
 from ..kit import Explorer, Look, Scene, choice, palette, slider
-from .transform import draw_bar, shapes_of, starts_of
+from .annotations import draw_headings
+from .joined import draw_bar, joined_rows, shapes_of, starts_of
+from .panels import draw_anchor, draw_cell, draw_centred, draw_grid, point_at_cells
+from .sliders import same_place, select
 
 PHOTO, TOP, RIGHT = 380, 62, 400
 PAGE, LINE = 9, 22  # the rows that the table shows at a time, and the height of each
@@ -27,7 +24,7 @@ class Table:
     def __init__(self, look: Look) -> None:
         self.look, self.shapes = look, shapes_of(look)
         self.starts = starts_of(self.shapes)
-        self.rows: Tensor = torch.cat([slots.flatten(0, 2) for slots in look.slots])
+        self.rows = joined_rows(look)
 
     def index(self, head: int, row: int, col: int, anchor: int) -> int:
         """The row that a slot fills."""
@@ -35,12 +32,10 @@ class Table:
         return self.starts[head] + (row * W + col) * A + anchor
 
 
-def row_explorer(
-    detector: Detector, photo: Picture, sizes: Sequence[Size] | None = None
-) -> Explorer:
-    """Choose a row to see its slot, or a slot to see its row, on each of some input sizes."""
+def row_explorer(detector: Detector, photo: Picture) -> Explorer:
+    """Choose a row to see its slot, or a slot to see its row, on each of four input sizes."""
     h, w = detector.net.input_size
-    sizes = sizes or [(h, w), (h, w + LARGER), (h + LARGER, w), (h + LARGER, w + LARGER)]
+    sizes = [(h, w), (h, w + LARGER), (h + LARGER, w), (h + LARGER, w + LARGER)]
     looks = [Look(detector, photo, size) for size in sizes]
     tables = {f"{look.size[0]} high, {look.size[1]} wide": Table(look) for look in looks}
     labels = ("head", "grid row", "column", "anchor")
@@ -58,18 +53,16 @@ def row_explorer(
         slot = locate_row(index, table.shapes)
         counts = (len(table.rows), len(table.shapes), *table.shapes[slot[0]])
         for name, value, count in zip(("index", *SLOT), (index, *slot), counts, strict=True):
-            controls[name].max = count - 1
-            controls[name].value = value
+            select(controls[name], value, count)
 
     def keep_in_step(name: str, old: Any) -> None:
         """A new size keeps the row's number, and a new head keeps the place in the photo."""
         table = tables[controls["size"].value]
         if name in ("size", "index"):
             return choose(table, min(controls["index"].value, len(table.rows) - 1))
-        head, row, col, anchor = (controls[each].value for each in SLOT)
+        head, anchor = controls["head"].value, controls["anchor"].value
         H, W, A = table.shapes[head]
-        row = int((row + 0.5) / (controls["row"].max + 1) * H)
-        col = int((col + 0.5) / (controls["col"].max + 1) * W)
+        row, col = same_place(controls["row"], H), same_place(controls["col"], W)
         choose(table, table.index(head, row, col, min(anchor, A - 1)))
 
     first = next(iter(tables.values()))
@@ -95,19 +88,13 @@ def _scene(table: Table, index: int) -> Scene:
 
 def _draw_photo(scene: Scene, table: Table, index: int) -> None:
     head, row, col, a = locate_row(index, table.shapes)
-    (H, W, _), grid = table.shapes[head], table.look.grids[head]
-    across, down = grid.stride.tolist()
+    grid, box = table.look.grids[head], table.rows[index, BOX]
     frame = table.look.frame(scene, 6, TOP, PHOTO)
-    frame.grid(H, W, opacity=0.3)
-    frame.rect(col * across, row * down, across, down, palette.FOCUS, palette.INK, opacity=0.8)
-    box = table.rows[index, BOX]
-    anchor = torch.cat([box[:2], grid.anchors[a]])
-    frame.box(to_corners(anchor).tolist(), palette.anchor(a), width=2, dashed=True)
-    frame.box(to_corners(box).tolist(), palette.anchor(a), width=3)
-    frame.dot(float(box[0]), float(box[1]), palette.anchor(a), 2.5)
-    frame.on_point(
-        0, 0, W * across, H * down, lambda x, y: {"row": int(y / down), "col": int(x / across)}
-    )
+    draw_grid(frame, grid)
+    draw_cell(frame, grid, row, col)
+    draw_anchor(frame, grid, a, box[XY])
+    draw_centred(frame, box, palette.anchor(a), 3)
+    point_at_cells(frame, grid)
 
 
 def _draw_sums(scene: Scene, table: Table, index: int) -> None:
@@ -144,8 +131,7 @@ def _draw_page(scene: Scene, table: Table, index: int) -> None:
             return palette.tint(palette.anchor(anchors[i]), 0.6)
         return palette.FOCUS if first + i == index else palette.PANEL
 
-    for j, label in enumerate(("row", "anchor", "cx", "cy", "w", "h", "obj")):
-        scene.text(RIGHT + (j + 0.5) * column, top - 12, label, 12, palette.MUTED, "middle")
+    draw_headings(scene, RIGHT, top - 12, column, ("row", "anchor", "cx", "cy", "w", "h", "obj"))
     scene.table(RIGHT, top, rows, (column, LINE), fill)
     scene.on_point(
         RIGHT, top, 7 * column, len(rows) * LINE, lambda x, y: {"index": first + int(y / LINE)}

@@ -9,12 +9,14 @@ from ..kit import Explorer, Look, Scene, embed, palette, slider
 from ..kit.scene import WIDTH
 from .panels import GAP, draw_heat, photo_panels
 
+TALLEST = 240  # a picture on the screen
 
-def show_pictures(pictures: Mapping[str, Tensor], height: float = 240) -> Scene:
+
+def show_pictures(pictures: Mapping[str, Tensor]) -> Scene:
     """(3, H, W) or (H, W, 3) pictures side by side, each under its title and its shape."""
     images = [x if len(x) == 3 else x.permute(2, 0, 1) for x in pictures.values()]
     aspects = [image.shape[2] / image.shape[1] for image in images]
-    height = min(height, (WIDTH - GAP * len(images)) / sum(aspects))
+    height = min(TALLEST, (WIDTH - GAP * len(images)) / sum(aspects))
     scene = Scene(54 + height, f"Pictures side by side: {'; '.join(pictures)}")
     x = 6.0
     for (title, given), image, aspect in zip(pictures.items(), images, aspects, strict=True):
@@ -34,7 +36,7 @@ def cut_into_lines(image: Tensor, width: int) -> Tensor:
 def width_explorer(image: Tensor) -> Explorer:
     """The numbers of a (3, H, W) image, cut into lines of any width."""
     _, H, W = image.shape
-    zoom = min(320 / W, 240 / H)
+    zoom = min(320 / W, TALLEST / H)
 
     def draw(width: int) -> Scene:
         scene = Scene(328, "A photo's numbers, cut into lines of another width")
@@ -56,8 +58,8 @@ def show_objectness_column(look: Look, tables: Mapping[str, Tensor]) -> Scene:
     H, W = look.raw[0].shape[2:]
     titles = [(title, "column 4 of each row, on its cell") for title in tables]
     scene, frames = photo_panels(
-        look, "The objectness column of each table, over the photo", titles
+        look, f"The objectness column over the photo, after: {'; '.join(tables)}", titles
     )
     for frame, rows in zip(frames, tables.values(), strict=True):
-        draw_heat(frame, look, rows[0, :, OBJECTNESS].sigmoid().reshape(H, W, -1).amax(-1))
+        draw_heat(frame, look.size, rows[0, :, OBJECTNESS].sigmoid().reshape(H, W, -1).amax(-1))
     return scene

@@ -7,74 +7,24 @@ from IPython.display import display
 from matplotlib.ticker import MaxNLocator
 
 from ...darknet.network import Darknet
-from ...draw import LINE, CaptionPlaces
 from ...head.decode import decode
-from ..kit import Chart, Explorer, Scene, choice, embed, embed_map, palette, slider
-from ..snapshots import DRAWN, SHOWN, Decoder, Mark, Scenes, Snapshot, take_snapshot, truth_corners
+from ..kit import Chart, Explorer, Scene, choice, palette, slider
+from ..snapshots import SHOWN, Decoder, Scenes, take_snapshot
+from .captions import Box, draw_boxes
+from .strip import LEGENDS, SIDE, SIGNS, Strip
 
-SIDE, GAP = 183, 12  # four scenes in a row
-CAPTION = 52  # the width of a class sign with its score
-SIGNS = "●■▲"  # the classes
 SNAPSHOTS = 40  # in one run
-LEGENDS = {
-    "detections": f"Boxes that score above {DRAWN}, after NMS, each in its anchor's colour.",
-    "responsible slots": "Each truth, dashed, and its own slot's box, however low the score.",
-    "objectness": "The highest objectness of each cell: black is 0, and pale yellow is 1.",
-}
-
-
-class Strip:
-    """The first four of some scenes, side by side."""
-
-    def __init__(self, scenes: Scenes) -> None:
-        images, truths = scenes
-        self.size = (images.shape[2], images.shape[3])
-        self.pictures = [embed(image) for image in images[:SHOWN]]
-        self.truths = [truth_corners(labels, self.size).tolist() for labels in truths[:SHOWN]]
-
-    def frames(self, scene: Scene, y: float) -> list[Scene]:
-        """Draw the images. Each frame counts in their pixels."""
-        frames = []
-        for i, picture in enumerate(self.pictures):
-            frames.append(scene.frame(6 + i * (SIDE + GAP), y, SIDE, SIDE, self.size[::-1]))
-            frames[i].image(picture, 0, 0, *self.size[::-1])
-        return frames
-
-    def draw(self, scene: Scene, y: float, snapshot: Snapshot, show: str) -> None:
-        """Draw the images with one side of a snapshot: `show` is a key of `LEGENDS`."""
-        zoom = SIDE / self.size[1]
-        for i, frame in enumerate(self.frames(scene, y)):
-            if show == "detections":
-                _draw_marks(frame, snapshot.detections[i], zoom)
-                continue
-            if show == "objectness":
-                heat = embed_map(snapshot.objectness[i], colours="inferno")
-                frame.image(heat, 0, 0, *self.size[::-1], opacity=0.8)
-            for corners in self.truths[i]:
-                frame.box(corners, palette.TRUTH, width=1, dashed=True)
-            if show == "responsible slots":
-                _draw_marks(frame, snapshot.responsible[i], zoom)
-
-
-def _draw_marks(frame: Scene, marks: Sequence[Mark], zoom: float) -> None:
-    """Boxes, the first on top. A caption moves down until it covers no other."""
-    for mark in reversed(marks):
-        frame.box(mark.corners, palette.anchor(mark.anchor), width=2)
-    places = CaptionPlaces(SIDE)  # it counts on the screen, where a pixel is `zoom` wide
-    for mark in marks:
-        caption = f"{SIGNS[mark.label]} {mark.score:.2f}"
-        left, top = places.above(mark.corners[0] * zoom, mark.corners[1] * zoom, CAPTION)
-        x, y, w, h = (value / zoom for value in (left, top, CAPTION, LINE - 1))
-        frame.rect(x, y, w, h, palette.anchor(mark.anchor))
-        frame.text(x + w / 2, y + h / 2, caption, 12, align="middle")
 
 
 def show_scenes(scenes: Scenes) -> Scene:
     """Four scenes with their labels."""
     scene, strip = Scene(SIDE + 12, "Four scenes of shapes, with their labels"), Strip(scenes)
-    for frame, boxes, labels in zip(strip.frames(scene, 6), strip.truths, scenes[1], strict=False):
-        for corners, label in zip(boxes, labels[:, 0].long().tolist(), strict=True):
-            frame.box(corners, palette.TRUTH, f"{label} {SIGNS[label]}", width=1.5)
+    for frame, corners, labels in zip(
+        strip.frames(scene, 6), strip.truths, scenes[1], strict=False
+    ):
+        captions = [f"{label} {SIGNS[label]}" for label in labels[:, 0].long().tolist()]
+        boxes = [Box(box, palette.TRUTH, name) for box, name in zip(corners, captions, strict=True)]
+        draw_boxes(frame, strip.size, boxes, 1.5)
     return scene
 
 

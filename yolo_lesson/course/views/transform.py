@@ -1,8 +1,6 @@
 """Lesson 07: still figures of `predict_transform`'s steps and of what it returns."""
 
-import math
-from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from collections.abc import Mapping
 
 from torch import Tensor
 
@@ -10,32 +8,12 @@ from ...boxes import to_corners
 from ...head.layout import BOX, OBJECTNESS
 from ..kit import Look, Scene, palette
 from ..kit.scene import WIDTH
-
-Shapes = Sequence[tuple[int, int, int]]  # each head's H, W and A
+from .annotations import draw_headings
+from .joined import draw_bar, shapes_of, starts_of
+from .panels import photo_panels
 
 LINE = 19  # the height of a row in a table
-
-
-def shapes_of(look: Look) -> list[tuple[int, int, int]]:
-    """Each head's H, W and A."""
-    return [(slots.shape[0], slots.shape[1], slots.shape[2]) for slots in look.slots]
-
-
-def starts_of(shapes: Shapes) -> list[int]:
-    """The first row of each head in the joined table, and then the table's length."""
-    return [0, *accumulate(math.prod(shape) for shape in shapes)]
-
-
-def draw_bar(scene: Scene, y: float, height: float, shapes: Shapes) -> Scene:
-    """The joined table as a bar, with a stretch for each head. The frame counts in rows."""
-    starts = starts_of(shapes)
-    bar = scene.frame(6, y, WIDTH - 12, height, units=(starts[-1], 1))
-    for i, (start, end) in enumerate(zip(starts, starts[1:], strict=False)):
-        fill = palette.tint(palette.MUTED, 0.12 if i % 2 else 0.3)
-        bar.rect(start, 0, end - start, 1, fill, palette.MUTED)
-        share = (end - start) / starts[-1]
-        bar.text((start + end) / 2, 0.5, f"head {i}" if share > 0.08 else i, 12, align="middle")
-    return bar
+SUREST = 8  # the boxes that `show_surest` draws
 
 
 def show_overview(look: Look) -> Scene:
@@ -67,9 +45,11 @@ def show_overview(look: Look) -> Scene:
 def show_step(before: Tensor, after: Tensor, W: int, A: int) -> Scene:
     """The first image's rows before and after a step. The numbers that changed are yellow."""
     old, new = before[0].tolist(), after[0].tolist()
-    scene = Scene(46 + LINE * len(new), "The rows before and after a step, with the changes marked")
     slots = [(i // A % W, i // A // W, i % A) for i in range(len(new))]
     names = ["x", "y", "w", "h", "obj", *(f"c{c}" for c in range(len(new[0]) - 5))]
+    changed = [names[j] for j in (before[0] != after[0]).any(0).nonzero()[:, 0].tolist()]
+    alt = f"The rows before and after a step, which changes {', '.join(changed) or 'nothing'}"
+    scene = Scene(46 + LINE * len(new), alt)
     column = 320 / len(names)
 
     def slot_fill(i: int, j: int) -> str:
@@ -79,10 +59,10 @@ def show_step(before: Tensor, after: Tensor, W: int, A: int) -> Scene:
         return palette.PANEL if old[i][j] == new[i][j] else palette.tint(palette.FOCUS, 0.6)
 
     scene.table(4, 42, [(f"{x},{y}", a) for x, y, a in slots], (48, LINE), slot_fill, 11)
-    _draw_labels(scene, 4, 48, ["cell", "anchor"])
+    draw_headings(scene, 4, 31, 48, ["cell", "anchor"])
     for left, title, rows in ((110, "before", old), (456, "after", new)):
         scene.text(left, 11, title, bold=True)
-        _draw_labels(scene, left, column, names)
+        draw_headings(scene, left, 31, column, names)
         numbers = [[f"{value + 0:.2f}" for value in row] for row in rows]  # + 0: never -0.00
         fill = change_fill if rows is new else palette.PANEL
         scene.table(left, 42, numbers, (column, LINE), fill, 11)
@@ -91,17 +71,12 @@ def show_step(before: Tensor, after: Tensor, W: int, A: int) -> Scene:
     return scene
 
 
-def _draw_labels(scene: Scene, left: float, column: float, labels: Sequence[str]) -> None:
-    for j, label in enumerate(labels):
-        scene.text(left + (j + 0.5) * column, 31, label, 12, palette.MUTED, "middle")
-
-
-def show_surest(look: Look, tables: Mapping[str, Tensor], count: int = 8) -> Scene:
+def show_surest(look: Look, tables: Mapping[str, Tensor]) -> Scene:
     """For each of two (1, N, 5+C) tables, the boxes of the rows with the highest objectness."""
-    scene = Scene(44 + 340 * look.size[0] / max(look.size), "The surest boxes of two tables")
-    for i, (title, rows) in enumerate(tables.items()):
-        scene.title(30 + 380 * i, 16, title)
-        frame = look.frame(scene, 30 + 380 * i, 36, 340)
-        for box in rows[0, rows[0, :, OBJECTNESS].topk(count).indices, BOX]:
+    titles = [(title, f"the {SUREST} surest boxes") for title in tables]
+    alt = f"The surest boxes on the photo, with: {'; '.join(tables)}"
+    scene, frames = photo_panels(look, alt, titles, most=340)
+    for frame, rows in zip(frames, tables.values(), strict=True):
+        for box in rows[0, rows[0, :, OBJECTNESS].topk(SUREST).indices, BOX]:
             frame.box(to_corners(box), palette.FOCUS, width=1.5)
     return scene

@@ -8,13 +8,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...boxes import to_corners
 from ...head.layout import OBJECTNESS, WH, to_slots
 from ...head.loss import head_loss
 from ...head.settings import Head
 from ..kit import Chart, Explorer, Look, Scene, choice, embed_map, palette, slider
 from ..kit.scene import WIDTH
-from .panels import GAP, PANEL, head_title
+from ..truths import truth_corners
+from .panels import head_panels
 
 LIMIT, STEP = 6, 0.25  # the raw numbers that the widget covers
 RAW = torch.arange(-LIMIT, LIMIT + STEP, STEP)
@@ -45,26 +45,24 @@ ENTRIES = {
 
 def show_pushes(look: Look, deltas: Sequence[Tensor], labels: Tensor) -> Scene:
     """Each head's strongest objectness delta in each cell. `labels` are in input fractions."""
-    scene = Scene(PANEL + 78, "Each head's objectness delta on the photo")
-    height, width = look.size
-    for i, (delta, head) in enumerate(zip(deltas, look.heads, strict=True)):
-        pushes = to_slots(delta, head)[0, ..., OBJECTNESS]  # (H, W, A)
-        strongest = pushes.gather(2, pushes.abs().argmax(2, keepdim=True))[..., 0]
-        note = f"from {pushes.min():+.2f} to {pushes.max():+.2f}".replace("-0.00", "0")
-        scene.title(6 + i * (PANEL + GAP), 14, head_title(look, i), note)
-        frame = look.frame(scene, 6 + i * (PANEL + GAP), 48, PANEL)
-        colours = embed_map(strongest.sign() * strongest.abs().sqrt(), -1, 1, "RdBu")
-        frame.image(colours, 0, 0, width, height, opacity=0.75)
-        for box in to_corners(labels[:, 1:]) * torch.tensor([width, height] * 2):
-            frame.box(box, palette.TRUTH, width=1.5)
+    maps = [
+        to_slots(d, head)[0, ..., OBJECTNESS] for d, head in zip(deltas, look.heads, strict=True)
+    ]
+    notes = [f"from {each.min():+.2f} to {each.max():+.2f}".replace("-0.00", "0") for each in maps]
     legend = "The strongest objectness delta of each cell.  Blue: pushed up.  Red: pushed down."
-    scene.text(6, PANEL + 64, legend, 12, palette.MUTED)
+    scene, frames = head_panels(look, "Each head's objectness delta on the photo", notes, legend)
+    for frame, pushes in zip(frames, maps, strict=True):  # (H, W, A)
+        strongest = pushes.gather(2, pushes.abs().argmax(2, keepdim=True))[..., 0]
+        colours = embed_map(strongest.sign() * strongest.abs().sqrt(), -1, 1, "RdBu")
+        frame.image(colours, 0, 0, *look.size[::-1], opacity=0.75)
+        for box in truth_corners(labels, look.size):
+            frame.box(box, palette.TRUTH, width=1.5)
     return scene
 
 
 def show_candidates(delta: Tensor, pushes: Mapping[str, Tensor]) -> Scene:
     """For each candidate loss, its push against Darknet's delta, with one dot for each entry."""
-    scene = Scene(320, "Each candidate's push against Darknet's delta")
+    scene = Scene(320, f"Darknet's delta against the push of each loss: {'; '.join(pushes)}")
     ticks = (-2, -1, 0, 1, 2)
     for i, (name, push) in enumerate(pushes.items()):
         left = 34 + i * WIDTH / len(pushes)
