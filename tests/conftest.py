@@ -12,7 +12,7 @@ DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available()
 torch.backends.cudnn.allow_tf32 = False  # the references were recorded in full float32
 
 
-@pytest.fixture(params=DEVICES)
+@pytest.fixture(params=DEVICES, scope="session")
 def device(request):
     return torch.device(request.param)
 

@@ -47,9 +47,9 @@ def data(folder):
 
 
 @pytest.fixture(scope="module")
-def tuned(data):
+def tuned(data, device):
     detector = yl.adapt(small(), data, (64, 96))
-    yl.fine_tune(detector, data, 250, batch_size=8, freeze=0, progress=False, device="cpu")
+    yl.fine_tune(detector, data, 250, batch_size=8, freeze=0, progress=False, device=device)
     return detector
 
 

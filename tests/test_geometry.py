@@ -29,7 +29,7 @@ def test_iou_of_nothing():
 
 
 @given(st.integers(0, 1000), st.integers(0, 700), st.sampled_from([0, 0.3, 0.45, 0.8, 1]))
-def test_nms_equals_the_plain_loop(seed, count, threshold):
+def test_nms_equals_the_plain_loop(device, seed, count, threshold):
     rng = np.random.default_rng(seed)
     boxes = random_boxes(count, seed)
     scores, classes = rng.random(count).round(2), rng.integers(0, 2, count)
@@ -37,7 +37,8 @@ def test_nms_equals_the_plain_loop(seed, count, threshold):
     for i in sorted(range(count), key=lambda i: -scores[i]):
         if not ((overlap[i, kept] > threshold) & (classes[kept] == classes[i])).any():
             kept.append(i)
-    assert yl.nms(boxes, torch.tensor(scores), torch.tensor(classes), threshold).tolist() == kept
+    arguments = (torch.as_tensor(part, device=device) for part in (boxes, scores, classes))
+    assert yl.nms(*arguments, threshold).tolist() == kept
 
 
 @pytest.mark.parametrize("i", range(4))

@@ -8,6 +8,7 @@ import torch
 from helpers import DATA, assert_near, assert_same_detections, network, table
 
 import yolo_lesson as yl
+from yolo_lesson.darknet.frozen import fast_forms
 from yolo_lesson.darknet.plan import plan
 from yolo_lesson.detect import candidates
 from yolo_lesson.head.decode import activate
@@ -28,10 +29,12 @@ def test_every_recorded_network_is_here():
     assert len(CFGS) == 10
 
 
-def test_layers_equal_darknet(recorded):
+@pytest.mark.parametrize("frozen", [False, True])
+def test_layers_equal_darknet(recorded, frozen):
     net, images, case = recorded
     assert net.seen == case["seen"]
-    for step, output in zip(net.steps, list(net.layer_outputs(images)), strict=True):
+    outputs = list(net.layer_outputs(images, fast_forms(net.layers) if frozen else ()))
+    for step, output in zip(net.steps, outputs, strict=True):
         assert output.shape[1:] == step.shape
         if head := step.settings.get("head"):
             output = from_slots(activate(to_slots(output, head), head))
@@ -54,10 +57,7 @@ def test_boxes_equal_darknet(recorded):
 
 def test_detections_equal_darknet(recorded):
     net, images, case = recorded
-    found = [
-        candidates(*pair, net.input_size, 0.25) for pair in zip(net(images), net.heads, strict=True)
-    ]
-    boxes, scores, classes = map(torch.cat, zip(*found, strict=True))
+    boxes, scores, classes = candidates(net(images), net.heads, net.input_size, 0.25)
     kept = torch.column_stack([boxes, scores, classes])[yl.nms(boxes, scores, classes)]
     assert_same_detections(kept.detach(), case["detections"], pixels=0.05, score=5e-4)
 

@@ -116,7 +116,7 @@ def test_freezing_changes_nothing_that_the_other_layers_see(folder):
     net, seen = fresh(), []
     yl.train(net, yl.Dataset(folder), 1, **QUIET)  # so that batch norm has statistics
     net.layers[2].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
-    net.layers[0].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    net.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     yl.train(net, yl.Dataset(folder), steps=1, freeze=2, **QUIET)
     images, maps = seen
     assert_near(maps, net.layers[1](net.layers[0](images)), 1e-4)

@@ -48,21 +48,24 @@ def nms(boxes: Tensor, scores: Tensor, classes: Tensor, threshold: float = 0.45)
     """
     order = scores.argsort(descending=True, stable=True)
     boxes, classes = boxes[order], classes[order]
+    if len(order) <= NMS_BLOCK:
+        return order[_survivors(boxes, classes, threshold)]
     keep = torch.zeros_like(order, dtype=torch.bool)
     for label in classes.unique():
         queue = (classes == label).nonzero()[:, 0]
         while len(queue):
             block, queue = queue[:NMS_BLOCK], queue[NMS_BLOCK:]
-            survivors = block[_survivors(boxes[block], threshold)]
+            survivors = block[_survivors(boxes[block], classes[block], threshold)]
             keep[survivors] = True
             if len(queue):
                 queue = queue[(iou(boxes[survivors], boxes[queue]) <= threshold).all(0)]
     return order[keep]
 
 
-def _survivors(boxes: Tensor, threshold: float) -> Tensor:
-    """Mark the boxes, sorted best first, that no earlier survivor overlaps."""
-    removes = (iou(boxes, boxes) > threshold).triu(1).cpu().numpy()  # [i, j]: i would remove j
+def _survivors(boxes: Tensor, classes: Tensor, threshold: float) -> Tensor:
+    """Mark the boxes, sorted best first, that no earlier survivor of their class overlaps."""
+    rivals = (iou(boxes, boxes) > threshold) & (classes[:, None] == classes)
+    removes = rivals.triu(1).cpu().numpy()  # [i, j]: i would remove j
     alive = np.ones(len(boxes), dtype=bool)
     for i in np.flatnonzero(removes.any(1)):
         if alive[i]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import torch
 from PIL import Image
@@ -14,10 +15,10 @@ from .errors import FormatError
 from .head.decode import Grid, decode_slots
 from .head.layout import BOX, CLASSES, OBJECTNESS, to_slots
 from .head.settings import Head
-from .images import Picture, as_image
+from .images import Picture, as_floats, as_pixels
 from .labels import Names
 from .letterboxing import letterbox, unletterbox_boxes
-from .sizes import Size
+from .sizes import height_width
 
 MAX_CANDIDATES = 1_000_000  # boxes of one photo that go into NMS
 
@@ -30,10 +31,15 @@ class Detections:
     scores: Tensor  # (N,): objectness × class probability
     classes: Tensor  # (N,)
     names: Sequence[str]  # of all classes
-    image: Tensor  # (3, H, W)
+    pixels: Tensor  # (3, H, W): the photo, as bytes or floats
 
     def __len__(self) -> int:
         return len(self.scores)
+
+    @cached_property
+    def image(self) -> Tensor:
+        """The photo, as (3, H, W) floats in 0..1."""
+        return as_floats(self.pixels)
 
     @property
     def captions(self) -> list[str]:
@@ -43,7 +49,7 @@ class Detections:
 
     def draw(self) -> Image.Image:
         """The photo with its boxes."""
-        return draw_boxes(self.image, self.boxes, self.classes, self.captions)
+        return draw_boxes(self.pixels, self.boxes, self.classes, self.captions)
 
     def __repr__(self) -> str:
         shown = self.captions[:10] + ["..."] * (len(self) > 10)
@@ -81,57 +87,58 @@ class Detector:
             raise ValueError(f"threshold and nms lie between 0 and 1, not {threshold} and {nms}.")
         if len(photos) == 0:
             return []
-        images = [as_image(photo) for photo in photos]
+        images = [as_pixels(photo) for photo in photos]
         maps = self.raw_maps(torch.stack([letterbox(x, self.net.input_size) for x in images]))
         return [
-            self._finish([raw[i : i + 1] for raw in maps], image, threshold, nms)
+            self.finish([raw[i : i + 1] for raw in maps], image, threshold, nms)
             for i, image in enumerate(images)
         ]
 
-    @torch.no_grad()
     def raw_maps(self, inputs: Tensor) -> list[Tensor]:
-        """Run the network on (B, 3, H, W) inputs in eval mode, and leave it as it was."""
-        training = [module for module in self.net.modules() if module.training]
-        for module in training:
-            module.training = False
-        try:
-            like = next(self.net.parameters(), inputs)
-            return self.net(inputs.to(like, memory_format=torch.channels_last))
-        finally:
-            for module in training:
-                module.training = True
+        """Run the network on (B, 3, H, W) inputs as in eval mode. It stays as it was."""
+        like = next(self.net.parameters(), inputs)
+        with torch.inference_mode():
+            inputs = inputs.to(like, memory_format=torch.channels_last)
+            maps = self.net(inputs, frozen=len(self.net.layers))
+        return [raw.clone() for raw in maps]  # tensors made in inference mode are read-only
 
-    def _finish(
-        self, maps: list[Tensor], image: Tensor, threshold: float, nms: float
+    def finish(
+        self, maps: Sequence[Tensor], pixels: Tensor, threshold: float, nms: float
     ) -> Detections:
-        size = self.net.input_size
-        found = [
-            candidates(raw, head, size, threshold)
-            for raw, head in zip(maps, self.net.heads, strict=True)
-        ]
-        boxes, scores, classes = (torch.cat(part).cpu() for part in zip(*found, strict=True))
-        if len(scores) > MAX_CANDIDATES:
-            raise ValueError(
-                f"{len(scores):,} boxes score above {threshold}, and NMS takes at most "
-                f"{MAX_CANDIDATES:,}. Raise the threshold."
-            )
-        keep = geometry.nms(boxes, scores, classes, nms)
-        _, h, w = image.shape
+        """From the raw maps of one photo to its detections."""
+        size, (_, h, w) = height_width(self.net.input_size), pixels.shape
+        with torch.inference_mode():
+            boxes, scores, classes = candidates(maps, self.net.heads, size, threshold)
+            if len(scores) > MAX_CANDIDATES:
+                raise ValueError(
+                    f"{len(scores):,} boxes score above {threshold}, and NMS takes at most "
+                    f"{MAX_CANDIDATES:,}. Raise the threshold."
+                )
+            keep = geometry.nms(boxes, scores, classes, nms)
         boxes = unletterbox_boxes(boxes[keep], (h, w), size)
         boxes = boxes.clamp(min=0).minimum(boxes.new_tensor([w, h, w, h]))
-        return Detections(boxes, scores[keep], classes[keep], self.names, image)
+        return Detections(boxes, scores[keep], classes[keep], self.names, pixels)
 
 
-def candidates(raw: Tensor, head: Head, input_size: Size, threshold: float) -> tuple[Tensor, ...]:
-    """Corner boxes, scores and classes above the threshold, in the raw map of one image."""
-    raw = raw.float()
-    slots, grid = to_slots(raw, head)[0], Grid.of(raw, head, input_size)
-    # A score is never above its objectness, so most slots need no decoding at all.
-    hopeful = (slots[..., OBJECTNESS].sigmoid() > threshold) | head.background
-    row, col, anchor = hopeful.nonzero().unbind(1)
-    rows = decode_slots(
-        slots[row, col, anchor], grid.cells[row, col], grid.anchors[anchor], grid.stride, head
-    )
+def candidates(
+    maps: Sequence[Tensor], heads: Sequence[Head], input_size: tuple[int, int], threshold: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Corner boxes, scores and classes above the threshold, in the raw maps of one image."""
+    decoded = []
+    for raw, head in zip(maps, heads, strict=True):
+        slots = to_slots(raw.float().cpu(), head)[0]  # (H, W, A, 5+C)
+        grid = _grid(raw.shape[2:], head, input_size)
+        # A score is never above its objectness, so most slots need no decoding at all.
+        hopeful = slots[..., OBJECTNESS].sigmoid() > (-1 if head.background else threshold)
+        row, col, anchor = hopeful.nonzero().unbind(1)
+        cells, anchors = grid.cells[row, col], grid.anchors[anchor]
+        decoded.append(decode_slots(slots[row, col, anchor], cells, anchors, grid.stride, head))
+    rows = torch.cat(decoded)  # (N, 5+C)
     scores = rows[:, OBJECTNESS, None] * rows[:, CLASSES]  # (N, C)
     which, classes = (scores > threshold).nonzero().unbind(1)  # one box may carry several classes
     return geometry.to_corners(rows[which, BOX]), scores[which, classes], classes
+
+
+@lru_cache(maxsize=16)
+def _grid(shape: torch.Size, head: Head, input_size: tuple[int, int]) -> Grid:
+    return Grid.of(torch.empty(0, 0, *shape, dtype=torch.float32, device="cpu"), head, input_size)

@@ -32,7 +32,8 @@ def open_photo(file: StrPath | BinaryIO, enough: int | None = None) -> Image.Ima
                 raise ValueError(f"{photo.width} × {photo.height} is over {MAX_PIXELS:,} pixels")
             if enough:
                 photo.draft(None, (enough, enough))
-            return _upright_rgb(photo)
+            ImageOps.exif_transpose(photo, in_place=True)
+            return _plain_rgb(photo)
     except UnidentifiedImageError:
         cause = f"this is not a picture of a kind that we read: {', '.join(FORMATS)}."
         raise FormatError.at(name, cause) from None
@@ -42,28 +43,38 @@ def open_photo(file: StrPath | BinaryIO, enough: int | None = None) -> Image.Ima
 
 def read_image(path: StrPath) -> Tensor:
     """Read an image file as (3, H, W) float RGB in 0..1, turned upright."""
-    return _from_array(np.asarray(open_photo(path)))
+    return as_image(path)
 
 
 def as_image(picture: Picture) -> Tensor:
     """Turn a path, a PIL image, an (H, W, 3) array or a (3, H, W) tensor into an image tensor."""
-    if isinstance(picture, Image.Image):
-        return _from_array(np.asarray(_upright_rgb(picture)))
-    if isinstance(picture, np.ndarray):
-        return _from_array(picture)
+    return as_floats(as_pixels(picture))
+
+
+def as_pixels(picture: Picture) -> Tensor:
+    """Like `as_image`, but bytes stay bytes: as floats, a large photo takes long to write out."""
     if isinstance(picture, Tensor):
-        return _float_rgb(picture.detach())
-    return read_image(picture)
+        return _rgb(picture.detach())
+    if isinstance(picture, Image.Image):
+        picture = _plain_rgb(ImageOps.exif_transpose(picture))
+    elif not isinstance(picture, np.ndarray):
+        picture = open_photo(picture)
+    return _rgb(torch.from_numpy(np.atleast_3d(np.array(picture, order="C"))).movedim(-1, 0))
+
+
+def as_floats(pixels: Tensor) -> Tensor:
+    """Turn bytes in 0..255 into floats in 0..1. Floats stay as they are."""
+    return pixels.float().div_(255) if pixels.dtype == torch.uint8 else pixels
 
 
 def to_pil(image: Tensor) -> Image.Image:
-    """Turn a (3, H, W) image tensor into a PIL image."""
-    pixels = (image.detach() * 255).round_().clamp_(0, 255).byte()
-    return Image.fromarray(pixels.permute(1, 2, 0).cpu().numpy())
+    """Turn a (3, H, W) tensor of floats or bytes into a PIL image."""
+    if image.is_floating_point():
+        image = (image.detach() * 255).round_().clamp_(0, 255).byte()
+    return Image.fromarray(image.permute(1, 2, 0).cpu().numpy())
 
 
-def _upright_rgb(photo: Image.Image) -> Image.Image:
-    photo = ImageOps.exif_transpose(photo)
+def _plain_rgb(photo: Image.Image) -> Image.Image:
     if photo.mode == "F":
         raise ValueError("its pixels are floats of unknown range; save it with 8 or 16 bits")
     if photo.mode == "P":  # a palette may hold transparency, which only RGBA can take
@@ -73,17 +84,13 @@ def _upright_rgb(photo: Image.Image) -> Image.Image:
     return photo if photo.mode == "RGB" else photo.convert("RGB")
 
 
-def _from_array(pixels: np.ndarray) -> Tensor:
-    return _float_rgb(torch.from_numpy(np.atleast_3d(pixels).copy()).movedim(-1, 0))
-
-
-def _float_rgb(pixels: Tensor) -> Tensor:
-    """Bring grey, RGB or RGBA pixels, channels first, to float RGB."""
+def _rgb(pixels: Tensor) -> Tensor:
+    """Bring grey, RGB or RGBA pixels, channels first, to RGB."""
     if pixels.ndim != 3 or len(pixels) not in (1, 3, 4) or pixels.numel() == 0:
         raise ValueError("A picture is an (H, W, 3) array or a (3, H, W) tensor, one at a time.")
     pixels = pixels[:3].expand(3, -1, -1)
     if pixels.dtype == torch.uint8:
-        return pixels.float().div_(255)
+        return pixels
     if not pixels.is_floating_point() or not -0.01 <= pixels.min() <= pixels.max() <= 1.01:
         raise ValueError("Pixels are uint8 in 0..255 or floats in 0..1. Divide by 255, perhaps?")
     return pixels.float()

@@ -1,8 +1,10 @@
 """Fitting a photo into the network's input without distorting it, and the way back."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .images import as_floats
 from .sizes import Size, height_width
 
 GREY = 0.5
@@ -10,7 +12,14 @@ GREY = 0.5
 
 def resize(image: Tensor, size: Size) -> Tensor:
     """Stretch a (C, H, W) image as Darknet does: bilinear, corners aligned, no antialiasing."""
-    return F.interpolate(image[None], height_width(size), mode="bilinear", align_corners=True)[0]
+    height, width = height_width(size)
+    if image.dtype == torch.uint8 and image.shape[1] > 3 * height:
+        # A new row blends just two old ones, so most rows of a large photo need not become floats.
+        place = torch.linspace(0, image.shape[1] - 1, height, device=image.device)
+        above, below = (as_floats(image[:, row.long()]) for row in (place.floor(), place.ceil()))
+        image = above.lerp_(below, place.frac()[:, None])
+    image = as_floats(image)
+    return F.interpolate(image[None], (height, width), mode="bilinear", align_corners=True)[0]
 
 
 def fitted_size(photo_size: Size, input_size: Size) -> tuple[int, int]:

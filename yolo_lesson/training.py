@@ -1,6 +1,5 @@
 """Training a network with Darknet's loss and the AdamW optimiser."""
 
-import copy
 import math
 import os
 from collections.abc import Iterator
@@ -8,14 +7,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import torch
-from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval
+from torch import Tensor
 from torch.utils.data import DataLoader
 
 from .augment import Augment
 from .batches import Batches
 from .darknet.keys import warn_of_training_keys
-from .darknet.layers import Convolutional
 from .darknet.network import Darknet
 from .data import Dataset
 from .files import StrPath
@@ -95,7 +92,6 @@ def train(
     bar = tqdm(total=len(batches), initial=to_do.start, unit="step", disable=not progress)
     with bar, _training(net, device, freeze, seed):
         optimiser, rescue = _optimiser(net, weight_decay), Rescue(net)
-        fast = _with_folded_norms(net, freeze)
         loader = DataLoader(
             batches, batch_size=None, sampler=to_do, num_workers=workers, collate_fn=tuple,
             pin_memory=device.type == "cuda",
@@ -105,7 +101,7 @@ def train(
                 for group in optimiser.param_groups:
                     group["lr"] = learning_rate * schedule(step, to_do)
                 images = pixels.to(device, non_blocking=True).permute(0, 3, 1, 2) / 255
-                loss = _loss(fast, images, labels, net.seen + len(images))
+                loss = _loss(net, images, labels, freeze)
                 rescue.note(value := loss.item())
                 optimiser.zero_grad()
                 loss.backward()
@@ -140,28 +136,16 @@ def schedule(step: int, steps: range) -> float:
     return ramp * (1 + math.cos(math.pi * step / steps.stop)) / 2
 
 
-def _loss(net: Darknet, images: Tensor, truths: list[Tensor], seen: int) -> Tensor:
+def _loss(net: Darknet, images: Tensor, truths: list[Tensor], freeze: int) -> Tensor:
     """The loss per image of one batch, over all heads."""
     half = images.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
     with torch.autocast("cuda", torch.bfloat16, enabled=half):
-        maps = net(images)
+        maps = net(images, frozen=freeze)
     losses = [
-        head_loss(raw, truths, head, net.input_size, seen).total
+        head_loss(raw, truths, head, net.input_size, net.seen + len(images)).total
         for raw, head in zip(maps, net.heads, strict=True)
     ]
     return torch.stack(losses).sum() / len(images)
-
-
-def _with_folded_norms(net: Darknet, freeze: int) -> Darknet:
-    """A faster twin that shares the layers that learn.
-
-    A frozen batch norm only scales and shifts, which the convolution before it can do for free.
-    """
-    twin = copy.deepcopy(net, memo={id(layer): layer for layer in [*net.layers][freeze:]})
-    for layer in [*twin.layers][:freeze]:
-        if isinstance(layer, Convolutional) and isinstance(layer.norm, nn.BatchNorm2d):
-            layer.conv, layer.norm = fuse_conv_bn_eval(layer.conv, layer.norm), nn.Identity()
-    return twin
 
 
 def _optimiser(net: Darknet, weight_decay: float) -> torch.optim.Optimizer:

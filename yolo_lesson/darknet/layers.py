@@ -56,10 +56,16 @@ class MaxPool(nn.Module):
         self.size, self.stride, self.padding = size, stride, padding
 
     def forward(self, x: Tensor) -> Tensor:
+        return F.max_pool2d(self.pad(x), self.size, self.stride)
+
+    def pad(self, x: Tensor) -> Tensor:
+        """Surround a map with values that never win, if any window reaches them."""
         before = self.padding // 2
         after = self.padding - before
-        x = F.pad(x, (before, after, before, after), value=-math.inf)  # padding must never win
-        return F.max_pool2d(x, self.size, self.stride)
+        unreached = min((side + self.padding - self.size) % self.stride for side in x.shape[2:])
+        if before == 0 and after <= unreached:
+            return x
+        return F.pad(x, (before, after, before, after), value=-math.inf)
 
 
 class Upsample(nn.Module):

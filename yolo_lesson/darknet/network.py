@@ -11,6 +11,7 @@ from ..head.layout import OBJECTNESS
 from ..head.settings import Head
 from . import weights
 from .cfg import Block, parse_cfg
+from .frozen import Layer, fast_forms
 from .layers import LAYERS, Convolutional
 from .plan import HEADS, IMAGE, input_shape, plan
 
@@ -32,22 +33,28 @@ class Darknet(nn.Module):
         self._last_reader = {source: step.index for step in self.steps for source in step.sources}
         self._expect_few_objects()
 
-    def forward(self, images: Tensor) -> list[Tensor]:
-        """Turn (B, 3, H, W) images into a (B, A*(5+C), H, W) map for each head."""
-        return [x for i, x in enumerate(self.layer_outputs(images)) if i in self.head_layers]
+    def forward(self, images: Tensor, frozen: int = 0) -> list[Tensor]:
+        """Turn (B, 3, H, W) images into a (B, A*(5+C), H, W) map for each head.
 
-    def layer_outputs(self, images: Tensor) -> Iterator[Tensor]:
-        """Run the layers in order, and yield the output of each."""
+        The first `frozen` layers run faster, as in eval mode, and are not meant to learn.
+        """
+        layers = [*self.layers]
+        outputs = self.layer_outputs(images, fast_forms(layers[:frozen]) + layers[frozen:])
+        return [x for i, x in enumerate(outputs) if i in self.head_layers]
+
+    def layer_outputs(self, images: Tensor, layers: Sequence[Layer] = ()) -> Iterator[Tensor]:
+        """Run the layers, or stand-ins for them, in order, and yield the output of each."""
         if images.ndim != 4:
             raise ValueError(f"Give a batch of shape (B, 3, H, W), not {tuple(images.shape)}.")
         if images.shape[2:] != self.input_size:
             plan(self.blocks, images.shape[2:])  # says which layer does not fit, if one does not
         cache = {IMAGE: images}
-        for step, layer in zip(self.steps, self.layers, strict=True):
-            output = layer(*(cache[source] for source in step.sources))
-            cache[step.index] = output
-            cache = {i: x for i, x in cache.items() if self._last_reader.get(i, 0) > step.index}
-            yield output
+        for step, layer in zip(self.steps, layers or self.layers, strict=True):
+            cache[step.index] = layer(*[cache[source] for source in step.sources])
+            for source in step.sources:
+                if self._last_reader[source] == step.index:
+                    cache.pop(source, None)
+            yield cache[step.index]
 
     def load_weights(self, path: StrPath, partial: bool = False) -> None:
         """Load a Darknet weights file. With `partial`, it may hold only the first layers."""

@@ -1,0 +1,87 @@
+"""A faster way to run layers that do not learn. It gives what they give in eval mode.
+
+A batch norm that does not learn only scales and shifts each channel, and the convolution before it
+can do that for free. The fast forms are made anew for each run, so they never go out of date.
+"""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, reduce
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .layers import LAYERS, Convolutional, MaxPool
+
+Layer = Callable[..., Tensor]
+
+LARGE = 500_000  # floats. It is quicker to scale a layer's output than kernels of this size
+WIDE = 16  # channels. From here on, a matrix product is quicker than a 1 × 1 convolution
+
+
+@torch.no_grad()
+def fast_forms(layers: Sequence[nn.Module]) -> list[Layer]:
+    """A function for each layer. They are fastest on maps laid out as `torch.channels_last`."""
+    convolutions = [layer for layer in layers if type(layer) is Convolutional]
+    norms = {c: norm for c in convolutions if isinstance(norm := c.norm, nn.BatchNorm2d)}
+    pairs = zip(norms, _scales_and_shifts([*norms.values()]), strict=True)
+    folded: dict[nn.Module, Layer] = {layer: _folded(layer, *pair) for layer, pair in pairs}
+    return [folded.get(layer) or _as_in_eval_mode(layer) for layer in layers]
+
+
+def _scales_and_shifts(norms: Sequence[nn.BatchNorm2d]) -> Iterable[tuple[Tensor, Tensor]]:
+    """Each norm as x * scale + shift. We work on all at once: small tensors are all overhead."""
+    if not norms:
+        return []
+    weight, bias, mean, variance = (
+        torch.cat([getattr(norm, name) for norm in norms])
+        for name in ("weight", "bias", "running_mean", "running_var")
+    )
+    sizes = [norm.num_features for norm in norms]
+    eps = variance.new_tensor(np.repeat([norm.eps for norm in norms], sizes))
+    scale = weight / (variance + eps).sqrt()
+    shift = bias - mean * scale
+    return zip(scale.view(-1, 1, 1, 1).split(sizes), shift.split(sizes), strict=True)
+
+
+def _folded(layer: Convolutional, scale: Tensor, shift: Tensor) -> Layer:
+    """A layer, given its norm's (filters, 1, 1, 1) scale and (filters,) shift."""
+    conv, activate = layer.conv, layer.activation.forward
+    kernels, settings = conv.weight, (conv.stride, conv.padding, conv.dilation, conv.groups)
+    is_product = (conv.kernel_size, *settings) == ((1, 1), (1, 1), (0, 0), (1, 1), 1)
+
+    if kernels.numel() > LARGE:
+
+        def scale_output(x: Tensor) -> Tensor:
+            if kernels.numel() > 10 * x.numel():  # copy the map to their layout, not them to its
+                x = x.contiguous()
+            x = conv(x).contiguous(memory_format=torch.channels_last)
+            return activate(x.mul_(scale[..., 0]).add_(shift[:, None, None]))
+
+        return scale_output
+
+    scaled = kernels * scale
+    if is_product and conv.in_channels >= WIDE:
+        matrix = scaled.flatten(1)  # (filters, channels)
+        return lambda x: activate(F.linear(x.movedim(1, 3), matrix, shift)).movedim(3, 1)
+    return lambda x: activate(F.conv2d(x, scaled, shift, *settings))
+
+
+def _pool(layer: MaxPool, x: Tensor) -> Tensor:
+    """`max_pool2d` also notes where each maximum was, which only learning needs."""
+    x = layer.pad(x)
+    for axis in (2, 3):
+        x = reduce(torch.maximum, x.unfold(axis, layer.size, layer.stride).unbind(-1))
+    return x
+
+
+def _as_in_eval_mode(layer: nn.Module) -> Layer:
+    if type(layer) is MaxPool:
+        return partial(_pool, layer)
+    if type(layer) is nn.Dropout:
+        return lambda x: x
+    if type(layer) in LAYERS.values():  # no other layer of ours minds the mode
+        return layer.forward
+    return copy.deepcopy(layer).eval()  # a layer that the user has put in
