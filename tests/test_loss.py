@@ -8,6 +8,7 @@ from helpers import DATA, assert_near
 
 import yolo_lesson as yl
 from yolo_lesson.course import recorded
+from yolo_lesson.head import targets
 
 CASES = sorted((DATA / "loss").glob("*.npz"))
 NUMBER = r"-?nan|-?\d+\.\d{6}"
@@ -18,10 +19,20 @@ def test_every_recorded_case_is_here():
     assert len(CASES) == 35
 
 
+LAYOUTS = {
+    "plain": lambda raw: raw,
+    "channels last": lambda raw: raw.contiguous(memory_format=torch.channels_last),
+    "neither": lambda raw: raw.mT.contiguous().mT,
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
-def test_equals_darknet(path, device):
+def test_equals_darknet(path, layout, device, monkeypatch):
+    if layout == "neither":
+        monkeypatch.setattr(targets, "PAIRS", 1)  # each truth is then compared on its own
     case = recorded.load(path.stem, path.parent)
-    raw = case.raw.to(device, copy=True).requires_grad_()
+    raw = LAYOUTS[layout](case.raw.to(device, copy=True)).requires_grad_()
     loss = yl.head_loss(raw, case.labels, case.head, case.input_size, case.seen)
     loss.total.backward()
 

@@ -19,6 +19,7 @@ from .settings import Head
 
 WARM_UP_BOX = (0.5, 0.5, 0.0, 0.0)  # in the middle of the cell, and the size of the anchor
 WARM_UP_WEIGHT = 0.01
+PAIRS = 250_000  # of a slot and a truth, compared at one time: they stay in the processor's cache
 
 Index = tuple[Tensor, Tensor, Tensor, Tensor]  # picks slots by image, row, column and anchor
 
@@ -73,11 +74,12 @@ def build_targets(
     )
 
     # 1. Every slot is background, unless its box already covers a truth well.
-    best_iou, by_overlap = overlap_claims(predicted, truths, head)
+    best_iou = best_overlap(predicted, truths)
     objectness = slots.new_full(shape, float(head.background))
     objectness_weight = head.noobject_scale * (best_iou <= head.ignore_thresh).float()
 
     # 2. Each truth claims the slot of its cell and best anchor. A slot's last claim wins.
+    by_overlap = overlap_claims(predicted, best_iou, truths, head)
     by_anchor = anchor_claims(predicted, truths, grid, head)
     claims = Claims(*map(torch.cat, zip(by_overlap, by_anchor, strict=True)))
     claimed, slot_of_claim = claims.slot.unique(return_inverse=True)  # (Q,), (K,)
@@ -135,20 +137,28 @@ def gather_truths(labels: Sequence[Tensor], raw: Tensor, head: Head, input_size:
     return Truths(*(part.to(raw.device) for part in (image, classes, fractions, boxes)))
 
 
-def overlap_claims(predicted: Tensor, truths: Truths, head: Head) -> tuple[Tensor, Claims]:
-    """Each slot's best IoU with a truth of its image, and the claims above `truth_thresh`."""
+def best_overlap(predicted: Tensor, truths: Truths) -> Tensor:
+    """Each slot's best IoU with a truth of its image: (B, H, W, A)."""
     corners = to_corners(predicted).flatten(1, 3).mT.contiguous()  # (B, 4, S), for S slots an image
-    overlap = paired_iou(corners[truths.image].mT, to_corners(truths.boxes)[:, None])  # (N, S)
     best = torch.zeros_like(corners[:, 0])  # (B, S)
-    best.scatter_reduce_(0, truths.image[:, None].expand_as(overlap), overlap, "amax")
-    truth, slot = (overlap > head.truth_thresh).nonzero().flip(0).unbind(1)
-    image = truths.image[truth]
-    is_best = overlap[truth, slot] == best[image, slot]
-    slot = image * best.shape[1] + slot
-    # Of equally good truths the first must win, and so come last: hence the flip above.
-    truth, slot = truth[is_best], slot[is_best]
-    kept = _last_of_each(*_numbered(slot))
-    return best.view(predicted.shape[:4]), Claims(truth[kept], slot[kept])
+    n = max(1, PAIRS // best.shape[1])
+    for image, boxes in zip(truths.image.split(n), to_corners(truths.boxes).split(n), strict=True):
+        overlap = paired_iou(corners.index_select(0, image).mT, boxes[:, None])  # (n, S)
+        best.scatter_reduce_(0, image[:, None].expand_as(overlap), overlap, "amax")
+    return best.view(predicted.shape[:4])
+
+
+def overlap_claims(predicted: Tensor, best_iou: Tensor, truths: Truths, head: Head) -> Claims:
+    """A slot above `truth_thresh` goes to the truth that it fits best; of equals, to the first."""
+    slots = (best_iou.flatten() > max(head.truth_thresh, 0)).nonzero()[:, 0]
+    if len(slots) == 0:  # as a rule
+        return Claims(slots, slots)
+    owners = []
+    for some in slots.split(max(1, PAIRS // len(truths.image))):
+        image, *_ = place = _unravel(some, best_iou.shape)
+        overlap = _fit(predicted[place][:, None], truths.boxes)  # (n, N)
+        owners.append((overlap * (image[:, None] == truths.image)).argmax(1))
+    return Claims(torch.cat(owners), slots)
 
 
 def anchor_claims(predicted: Tensor, truths: Truths, grid: Grid, head: Head) -> Claims:
@@ -166,12 +176,6 @@ def anchor_claims(predicted: Tensor, truths: Truths, grid: Grid, head: Head) -> 
 
 def _fit(predicted: Tensor, truth: Tensor) -> Tensor:
     return paired_iou(to_corners(predicted), to_corners(truth))
-
-
-def _numbered(values: Tensor) -> tuple[Tensor, int]:
-    """Number the distinct values from 0: each value's number, and how many there are."""
-    distinct, number = values.unique(return_inverse=True)
-    return number, len(distinct)
 
 
 def _last_of_each(group: Tensor, groups: int) -> Tensor:
