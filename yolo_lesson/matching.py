@@ -33,8 +33,8 @@ def pair_up(photo: Outcome, limits: ArrayLike) -> np.ndarray:
     Best first, a detection takes the free truth of its class that it overlaps most.
     """
     limits = np.atleast_1d(limits)
-    overlap = iou(photo.boxes.double(), photo.truth_boxes.double())  # (N, M)
-    overlaps = (overlap * (photo.classes[:, None] == photo.truth_classes)).numpy()
+    overlaps = iou(photo.boxes.double(), photo.truth_boxes.double()).numpy()  # (N, M)
+    overlaps *= photo.classes.numpy()[:, None] == photo.truth_classes.numpy()
     N, M = overlaps.shape
     taken = np.full((N, len(limits)), NO_TRUTH)
     free = np.ones((len(limits), M), dtype=bool)

@@ -70,7 +70,7 @@ def outcomes(detector: Detector, data: Dataset, threshold: float, nms: float) ->
     """Detect in each photo of a data set, and pair the result with its truths, in pixels."""
     for photo, labels in zip(data.photos, data.labels, strict=True):
         found = detector(photo, threshold, nms)
-        _, h, w = found.image.shape
+        _, h, w = found.pixels.shape
         truth_boxes = to_corners(labels[:, 1:]) * torch.tensor([w, h, w, h])
         yield Outcome(found.boxes, found.scores, found.classes, truth_boxes, labels[:, 0].long())
 
@@ -111,6 +111,8 @@ def average_precision(hits: np.ndarray, truths: int) -> float:
 def counted(photo: Outcome) -> Outcome:
     """Keep the best MAX_DETECTIONS of each class."""
     classes = photo.classes.numpy()
+    if np.bincount(classes).max(initial=0) <= MAX_DETECTIONS:
+        return photo
     order = np.argsort(classes, kind="stable")
     rank = np.empty_like(order)  # how many earlier detections have the same class
     rank[order] = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
