@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from .compare import same
 from .exercise import Case, Function
 
@@ -48,7 +50,8 @@ class Attempt:
     def could_be_by(self, function: Function) -> bool:
         """Whether one of the course's functions does the same. None of them changes its case."""
         try:
-            value = function(*self.case)
+            with torch.inference_mode():  # quicker, and a check can try hundreds
+                value = function(*self.case)
         except Exception as error:  # to crash is what some mistakes do
             return repr(error) == repr(self.error)
         return not self.error and same(self.value, value)

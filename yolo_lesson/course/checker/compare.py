@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+TOLERANCE = 1e-4  # relative and absolute
+
 
 def as_array(value: Any) -> np.ndarray | None:
     """A number, or a tensor, array or nested list of numbers, as an array. Otherwise None."""
@@ -25,7 +27,7 @@ def as_array(value: Any) -> np.ndarray | None:
 
 def differs(found: np.ndarray, expected: np.ndarray) -> np.ndarray:
     """Mark the numbers that differ by more than rounding. Whole numbers must match exactly."""
-    close = np.isclose(found, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
+    close = np.isclose(found, expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True)
     are_whole = (found == found.round()) & (expected == expected.round())
     return ~close | (are_whole & (found != expected))
 
@@ -34,7 +36,7 @@ def same(found: Any, expected: Any) -> bool:
     """Equal values in equal shapes. A list, an array and a tensor of the same numbers are equal."""
     a, b = as_array(found), as_array(expected)
     if a is not None and b is not None:
-        return a.shape == b.shape and not differs(a, b).any()
+        return a.shape == b.shape and not _ends_far_apart(a, b) and not differs(a, b).any()
     if isinstance(found, Mapping) and isinstance(expected, Mapping):
         return found.keys() == expected.keys() and all(
             same(found[k], expected[k]) for k in expected
@@ -42,6 +44,12 @@ def same(found: Any, expected: Any) -> bool:
     if isinstance(found, list | tuple) and isinstance(expected, list | tuple):
         return len(found) == len(expected) and all(map(same, found, expected))
     return a is None and b is None and (found == expected) is True
+
+
+def _ends_far_apart(a: np.ndarray, b: np.ndarray) -> bool:
+    """A glance at the first and last numbers, which settles most comparisons with wrong code."""
+    ends = ((a.item(i), b.item(i)) for i in (0, -1) if a.size)
+    return any(abs(x - y) > TOLERANCE * (1 + abs(y)) for x, y in ends)
 
 
 def first_difference(found: Any, expected: Any, path: str = "result") -> tuple[str, Any, Any]:

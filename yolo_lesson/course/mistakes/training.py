@@ -64,6 +64,7 @@ MIRRORED_AS_CORNER = Mistake(
 )
 
 
+@torch.inference_mode(False)  # the checker runs wrong code without gradients
 def faulty_train_map(
     raw: Tensor, truths: list[Tensor], head: Head, size: Size, rate: float, steps: int, bugs: Bugs
 ) -> Tensor:
