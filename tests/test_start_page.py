@@ -17,7 +17,8 @@ import yolo_lesson as yl
 from yolo_lesson.cli import copy_lessons
 from yolo_lesson.course.exercises import all_exercises, find
 from yolo_lesson.course.progress import read_progress
-from yolo_lesson.course.views.start import SHORT_ROUTE, STOPS, show_progress
+from yolo_lesson.course.views.course_map import SHORT_ROUTE, STOPS
+from yolo_lesson.course.views.progress import show_progress
 
 START = ROOT / "notebooks" / "00_start.ipynb"
 LESSONS = [path for path in sorted(START.parent.glob("[0-9]*.ipynb")) if path != START]

@@ -105,7 +105,7 @@ def _checks_of(cell: dict[str, Any]) -> Iterator[Check]:
         shown = {calls[0]: max(states, key=_RANK.__getitem__)}
     elif calls and calls[-1]["alone"] is not None:  # a cell shows only the value of its last line
         values = (_text_of(each) for each in outputs if each["output_type"] == "execute_result")
-        shown = {calls[-1]: state for state in states_in("".join(values))}
+        shown = dict(zip(calls[-1:], states_in("".join(values)), strict=False))
     for call in calls:
         yield Check(call["exercise"], call["function"], shown.get(call, "blank"))
 
