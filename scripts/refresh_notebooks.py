@@ -1,7 +1,6 @@
 """Run notebooks in a fresh kernel and store their outputs, ready to commit.
 
-Live widgets are stripped, and their still pictures stay: a stored widget would show
-"model not found" in JupyterLab, and can make GitHub call the notebook invalid.
+Live widgets are stripped, and their still pictures stay.
 """
 
 import argparse
@@ -10,9 +9,9 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from yolo_lesson.course.kit.saving import WIDGET_VIEW
 from yolo_lesson.files import NOTEBOOKS, replacing
 
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 MAX_BYTES = 1_000_000
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -29,6 +28,16 @@ def strip(notebook: nbformat.NotebookNode) -> None:
             output.get("data", {}).pop(WIDGET_VIEW, None)
 
 
+def describe(notebook: nbformat.NotebookNode) -> None:
+    """Give a picture without alternative text its object's own text, as in Detections(cow 0.9)."""
+    for cell in notebook.cells:
+        for output in cell.get("outputs", []):
+            text = output.get("data", {}).get("text/plain", "<")
+            for kind in output.get("data", {}):
+                if kind.startswith("image/") and not text.startswith("<"):  # as in <Figure size …>
+                    output.metadata.setdefault(kind, {}).setdefault("alt", text)
+
+
 def refresh(path: Path) -> int:
     """Refresh one notebook, and return its size. If a cell fails, the file stays as it was."""
     notebook = nbformat.read(path, as_version=4)
@@ -37,6 +46,7 @@ def refresh(path: Path) -> int:
         notebook, kernel_name="python3", resources=resources, coalesce_streams=True
     ).execute()
     strip(notebook)
+    describe(notebook)
     data = (nbformat.writes(notebook) + "\n").encode()
     if len(data) >= MAX_BYTES:
         raise SystemExit(f"{path} would take {len(data):,} bytes; the limit is {MAX_BYTES:,}.")

@@ -11,8 +11,9 @@ from .look import Look
 from .pixels import embed, embed_map
 from .scene import Scene
 from .source import show_source
+from .still import show_plot
 
 __all__ = [
     "Chart", "Explorer", "Look", "Scene", "choice", "embed", "embed_map", "palette",
-    "show_source", "slider", "switch",
+    "show_plot", "show_source", "slider", "switch",
 ]  # fmt: skip

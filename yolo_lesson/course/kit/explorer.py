@@ -1,27 +1,18 @@
 """A widget: some controls, and a picture that follows them."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
-import anywidget
 import ipywidgets as widgets
-import traitlets
 
 from ...errors import FormatError
-from .palette import RED
+from .lifetime import keep, reopen
+from .palette import MUTED, RED
+from .picture import Picture
 from .scene import WIDTH, Scene
+from .still import Bundle
 
-_HERE = Path(__file__).parent
-
-
-class Picture(anywidget.AnyWidget):
-    """Shows SVG in the browser, and reports where the learner points."""
-
-    _esm = (_HERE / "picture.js").read_text(encoding="utf-8")
-    _css = (_HERE / "picture.css").read_text(encoding="utf-8")
-    svg = traitlets.Unicode().tag(sync=True)
-    hover = traitlets.Bool().tag(sync=True)
+STILL = "A still picture. Run this cell in JupyterLab to get the live widget."
 
 
 class Explorer(widgets.VBox):
@@ -40,15 +31,29 @@ class Explorer(widgets.VBox):
         hover: bool = False,
     ) -> None:
         self.draw, self.controls, self.adjust = draw, dict(controls), adjust
-        self.picture = Picture(hover=hover)
+        self.picture = Picture(self.point, hover)
         self._busy = False
+        reopen(controls.values())  # they may have served an explorer that is closed by now
         panel = widgets.Layout(flex_flow="row wrap", max_width=f"{WIDTH + 4}px")
         super().__init__([widgets.Box([*controls.values()], layout=panel), self.picture])
+        self.add_class("yolo-lesson-explorer")
+        keep(self)
         self.scene = Scene(120, "An empty picture")
         self.redraw()
-        for name, control in controls.items():
-            control.observe(lambda change, name=name: self._changed(name, change.old), "value")
-        self.picture.on_msg(self._pointed)
+
+    def open(self) -> None:
+        """Connect to the browser, and follow the controls."""
+        for control in self.controls.values():
+            control.observe(self._changed, "value")
+        super().open()
+
+    def close(self) -> None:
+        """Leave the browser, and let go of the controls: another explorer may be using them."""
+        if self.comm is not None:
+            for control in {*self.controls.values()}:
+                control.unobserve(self._changed, "value")
+        super().close()
+        self.__dict__.pop("_repr_mimebundle_", None)  # it can still be shown, and then opens again
 
     @property
     def values(self) -> dict[str, Any]:
@@ -82,23 +87,25 @@ class Explorer(widgets.VBox):
             self.scene.paragraph(16, 28, WIDTH - 32, str(error), 14, fill=RED)
         self.picture.svg = self.scene.svg()
 
-    def _changed(self, name: str, old: Any) -> None:
+    def _changed(self, change: Any) -> None:
         if self._busy:
             return
+        name = next(name for name, control in self.controls.items() if control is change.owner)
         self._busy = True
         try:
-            self.adjust(name, old)
+            self.adjust(name, change.old)
         finally:
             self._busy = False
         self.redraw()
 
-    def _pointed(self, _: Picture, place: dict[str, float], __: object) -> None:
-        try:
-            self.point(place["x"], place["y"])
-        finally:
-            self.picture.send({})  # ready for the next point
-
-    def _repr_mimebundle_(self, **options: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+    def _repr_mimebundle_(self, **options: Any) -> Bundle:
         """One output holds both the live widget and a still picture. A reader sees one of them."""
-        still, metadata = self.scene._repr_mimebundle_()
-        return super()._repr_mimebundle_(**options) | still, metadata
+        if self.comm is None:
+            reopen([self])
+            self.redraw()
+        keep(self)
+        still = Scene(self.scene.height + 22, self.scene.alt, self.scene.width)
+        still.include(self.scene)
+        still.text(4, self.scene.height + 11, STILL, 12, MUTED)
+        data, metadata = still._repr_mimebundle_()
+        return super()._repr_mimebundle_(**options) | data, metadata

@@ -1,8 +1,15 @@
 // Shows the SVG that the kernel sends, and tells the kernel where the learner points.
 
+const PATIENCE = 4000; // milliseconds that the kernel may take before the learner is told
+const NOTICES = {
+  restarted: "This widget stopped when the kernel restarted. Run the cells above and this one again.",
+  silent: "The kernel does not answer. If it is busy, wait. If it has stopped, run the cells again.",
+};
+
 // Change only what differs, so that a photo is not loaded again and nothing flickers.
 function update(shown, wanted) {
   if (shown.nodeName !== wanted.nodeName) return shown.replaceWith(wanted);
+  if (shown.isEqualNode(wanted)) return;
   if (shown.nodeType === Node.TEXT_NODE) return void (shown.data = wanted.data);
   for (const { name } of [...shown.attributes]) {
     if (!wanted.hasAttribute(name)) shown.removeAttribute(name);
@@ -16,26 +23,61 @@ function update(shown, wanted) {
   old.slice(fresh.length).forEach((node) => node.remove());
 }
 
+// JupyterLab takes plain keys as its shortcuts, even in a menu: the arrows go to another cell, and
+// "d d" deletes this one. In a control they are the control's, but for Escape and Shift+Enter.
+function claimKey(event) {
+  const runsCell = event.key === "Enter" && event.shiftKey;
+  const shortcut = runsCell || event.key === "Escape" || event.ctrlKey || event.metaKey || event.altKey;
+  event.target.toggleAttribute("data-lm-suppress-shortcuts", !shortcut);
+}
+
+// ipywidgets gives a slider's handle no name for a screen reader to say.
+function nameSlider({ target }) {
+  const label = target.closest(".widget-slider")?.querySelector("label");
+  if (label) target.setAttribute("aria-label", label.textContent);
+}
+
 function render({ model, el }) {
   el.classList.add("yolo-lesson-picture");
-  const draw = () => {
-    const svg = new DOMParser().parseFromString(model.get("svg"), "image/svg+xml").documentElement;
-    el.firstChild ? update(el.firstChild, svg) : el.append(svg);
+  const parse = () => new DOMParser().parseFromString(model.get("svg"), "image/svg+xml");
+  el.append(parse().documentElement);
+  model.on("change:svg", () => update(el.firstChild, parse().documentElement));
+  for (const [className, textContent] of Object.entries(NOTICES)) {
+    // picture.css shows each at its time
+    el.append(Object.assign(document.createElement("p"), { className, textContent, role: "alert" }));
+  }
+
+  const tell = (message) => {
+    try {
+      model.send(message);
+    } catch {
+      // The kernel is gone, and a notice says so.
+    }
   };
 
-  // One point is under way at a time, so a busy kernel gets the latest and no backlog.
-  let waiting = false;
+  // One question is under way at a time, so a busy kernel gets the latest point and no backlog.
+  let timer = null;
   let latest = null;
-  const send = () => {
-    waiting = latest !== null;
-    if (waiting) model.send(latest);
+  const giveUp = () => {
+    el.classList.add("unanswered");
+    timer = null;
+  };
+  const ask = () => {
+    timer = setTimeout(giveUp, PATIENCE);
+    tell(latest ?? {});
     latest = null;
   };
+  model.on("msg:custom", () => {
+    el.classList.remove("unanswered");
+    clearTimeout(timer);
+    timer = null;
+    if (latest) ask();
+  });
   const point = (event) => {
     const screen = new DOMPoint(event.clientX, event.clientY);
     const { x, y } = screen.matrixTransform(el.firstChild.getScreenCTM().inverse());
     latest = { x, y };
-    if (!waiting) send();
+    if (!timer) ask();
   };
 
   let clicked = false; // the first click ends hovering: the choice then stays put
@@ -50,9 +92,24 @@ function render({ model, el }) {
     if (follows && event.target.matches(".pointable")) point(event);
   });
 
-  model.on("change:svg", draw);
-  model.on("msg:custom", send);
-  draw();
+  // The controls are beside this element, and may not be on the page yet.
+  const removed = new AbortController();
+  const onControls = (type, listener) => {
+    const ifOurs = (event) => {
+      if (el.closest(".yolo-lesson-explorer")?.contains(event.target)) listener(event);
+    };
+    window.addEventListener(type, ifOurs, { capture: true, signal: removed.signal });
+  };
+  onControls("keydown", claimKey);
+  onControls("focusin", nameSlider);
+  for (const type of ["pointerup", "keyup"]) onControls(type, () => timer || ask());
+
+  tell({ copies: 1 });
+  return () => {
+    removed.abort();
+    clearTimeout(timer);
+    tell({ copies: -1 });
+  };
 }
 
 export default { render };

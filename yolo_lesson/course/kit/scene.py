@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 from .palette import INK, MUTED, PANEL, PAPER, RULE
-from .still import still
+from .still import Bundle, bundle, still
 
 Changes = dict[str, Any]  # new values for a widget's controls, by name
 Align = Literal["start", "middle", "end"]
@@ -44,8 +44,12 @@ class Scene:
         frame = Scene(height, self.alt, width)
         across, down = units or (width, height)
         frame._origin, frame._scale = (left, top), (width / across, height / down)
-        self._parts.append(frame)
+        self.include(frame)
         return frame
+
+    def include(self, scene: "Scene") -> None:
+        """Draw another scene on this one."""
+        self._parts.append(scene)
 
     def rect(
         self, x: float, y: float, w: float, h: float, fill: str = "none", stroke: str = "none",
@@ -199,10 +203,8 @@ class Scene:
             f'<rect width="{w}" height="{h}" fill="{PAPER}"/>{self._body()}</svg>'
         )
 
-    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
-        kind, picture = still(self.svg())
-        size = {"width": round(self.width), "alt": self.alt}
-        return {kind: picture, "text/plain": self.alt}, {kind: size}
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        return bundle(*still(self.svg()), self.alt, round(self.width))
 
     def __repr__(self) -> str:
         return self.alt
