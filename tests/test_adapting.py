@@ -18,9 +18,8 @@ from PIL import Image
 import yolo_lesson as yl
 from yolo_lesson.adapting import anchors_by_head, box_sizes, choose_input_size
 from yolo_lesson.course.practice import practice_folder
-from yolo_lesson.darknet.cfg import parse_cfg_text
+from yolo_lesson.darknet.cfg import cfg_text, parse_cfg_text
 from yolo_lesson.fine_tuning import early_layers
-from yolo_lesson.saving import cfg_text
 
 CONV = "[conv]\nbatch_normalize=1\nfilters={}\nsize=3\nstride={}\npad=1\nactivation=leaky\n"
 BODY = "[net]\nwidth=64\nheight=64\nmax_batches=9\n" + "".join(

@@ -102,9 +102,12 @@ def test_results_are_ordinary_tensors():
         assert not tensor.is_inference() and not tensor.requires_grad
 
 
-def test_detections_keep_their_own_copy_of_an_array():
+@pytest.mark.parametrize(
+    "view", [lambda x: x[..., ::-1], lambda x: torch.from_numpy(x).movedim(2, 0)]
+)
+def test_detections_keep_their_own_copy_of_a_frame(view):
     frame = np.full((30, 50, 3), 51, np.uint8)
-    found = yl.load()(frame[..., ::-1])
+    found = yl.load()(view(frame))
     frame[:] = 0
     assert_near(found.image, torch.full((3, 30, 50), 0.2), 1e-6)
 

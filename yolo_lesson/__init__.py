@@ -9,7 +9,8 @@ from .boxes import iou, nms, shape_iou, to_centred, to_corners
 from .darknet.cfg import parse_cfg
 from .darknet.network import Darknet
 from .data import Dataset
-from .detect import Detections, Detector
+from .detect import Detector
+from .detections import Detections
 from .errors import FormatError
 from .files import CFG, IMAGES
 from .fine_tuning import fine_tune

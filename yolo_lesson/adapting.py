@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .anchors import fit_anchors
-from .darknet.cfg import parse_cfg_text
+from .darknet.cfg import cfg_text, parse_cfg_text
 from .darknet.keys import FOLLOWED
 from .darknet.layers import Convolutional
 from .darknet.network import Darknet
@@ -19,7 +19,6 @@ from .head.layout import CLASSES
 from .head.settings import Head
 from .images import open_photo
 from .letterboxing import fitted_size
-from .saving import cfg_text
 from .sizes import Size, height_width
 
 SIDE = 288  # the input's longer side in pixels: small, so that a CPU can train on it

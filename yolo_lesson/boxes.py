@@ -37,8 +37,9 @@ def iou(a: Tensor, b: Tensor) -> Tensor:
 
 def shape_iou(a: Tensor, b: Tensor) -> Tensor:
     """IoU of (..., 2) sizes (w, h), as if the boxes shared one centre. Broadcasts."""
-    overlap = torch.minimum(a, b).prod(-1)
-    return overlap / (a.prod(-1) + b.prod(-1) - overlap)
+    (aw, ah), (bw, bh) = a.unbind(-1), b.unbind(-1)
+    overlap = torch.minimum(aw, bw) * torch.minimum(ah, bh)
+    return overlap / (aw * ah + bw * bh - overlap)
 
 
 def nms(boxes: Tensor, scores: Tensor, classes: Tensor, threshold: float = 0.45) -> Tensor:

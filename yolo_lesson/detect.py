@@ -1,62 +1,27 @@
 """From a photo to detections: letterbox, network, threshold, NMS, and back to the photo."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import torch
-from PIL import Image
 from torch import Tensor
 
 from . import boxes as geometry
 from .darknet.network import Darknet
-from .draw import draw_boxes, jpeg
+from .detections import Detections
 from .errors import FormatError
 from .head.decode import Grid, decode_slots
 from .head.layout import BOX, CLASSES, OBJECTNESS, to_slots
 from .head.settings import Head
-from .images import Picture, as_floats, as_pixels
+from .images import Picture, as_pixels
 from .labels import Names
 from .letterboxing import letterbox, unletterbox_boxes
 from .sizes import height_width
 
 MAX_CANDIDATES = 1_000_000  # boxes of one photo that go into NMS
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Detections:
-    """What was found in one photo, best first. In a notebook it shows itself as a picture."""
-
-    boxes: Tensor  # (N, 4): x1, y1, x2, y2 in the photo's pixels
-    scores: Tensor  # (N,): objectness × class probability
-    classes: Tensor  # (N,)
-    names: Sequence[str]  # of all classes
-    pixels: Tensor  # (3, H, W): the photo, as bytes or floats
-
-    def __len__(self) -> int:
-        return len(self.scores)
-
-    @cached_property
-    def image(self) -> Tensor:
-        """The photo, as (3, H, W) floats in 0..1."""
-        return as_floats(self.pixels)
-
-    @property
-    def captions(self) -> list[str]:
-        """Each detection's name and score, such as `cat 0.93`."""
-        pairs = zip(self.classes.tolist(), self.scores.tolist(), strict=True)
-        return [f"{self.names[label]} {score:.2f}" for label, score in pairs]
-
-    def draw(self) -> Image.Image:
-        """The photo with its boxes."""
-        return draw_boxes(self.pixels, self.boxes, self.classes, self.captions)
-
-    def __repr__(self) -> str:
-        shown = self.captions[:10] + ["..."] * (len(self) > 10)
-        return f"Detections({', '.join(shown)})"
-
-    def _repr_jpeg_(self) -> bytes:
-        return jpeg(self.draw())
+CPU_PIXELS = 320_000  # in one run of the network. With more, its maps outgrow the cache
+GPU_PHOTOS = 32
 
 
 class Detector:
@@ -82,17 +47,19 @@ class Detector:
     def batch(
         self, photos: Sequence[Picture], threshold: float = 0.25, nms: float = 0.45
     ) -> list[Detections]:
-        """Detect in several photos with one run of the network."""
+        """Detect in several photos. The network takes as many at a time as suits its device."""
         if not (0 <= threshold <= 1 and 0 <= nms <= 1):
             raise ValueError(f"threshold and nms lie between 0 and 1, not {threshold} and {nms}.")
-        if len(photos) == 0:
-            return []
-        images = [as_pixels(photo) for photo in photos]
-        maps = self.raw_maps(torch.stack([letterbox(x, self.net.input_size) for x in images]))
-        return [
-            self.finish([raw[i : i + 1] for raw in maps], image, threshold, nms)
-            for i, image in enumerate(images)
-        ]
+        size = height_width(self.net.input_size)
+        on_cpu = next(self.net.parameters(), torch.empty(0)).is_cpu
+        at_once = max(1, CPU_PIXELS // math.prod(size)) if on_cpu else GPU_PHOTOS
+        found = []
+        for start in range(0, len(photos), at_once):
+            images = [as_pixels(photo) for photo in photos[start : start + at_once]]
+            maps = self.raw_maps(torch.stack([letterbox(image, size) for image in images]))
+            for i, image in enumerate(images):
+                found.append(self.finish([raw[i : i + 1] for raw in maps], image, threshold, nms))
+        return found
 
     def raw_maps(self, inputs: Tensor) -> list[Tensor]:
         """Run the network on (B, 3, H, W) inputs as in eval mode. It stays as it was."""

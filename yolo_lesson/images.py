@@ -15,6 +15,7 @@ from .files import StrPath, refuse_impostor
 Picture = StrPath | Image.Image | np.ndarray | Tensor
 
 MAX_PIXELS = 80_000_000
+STRIP = 64  # rows of pixels
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "TIFF", "GIF", "PPM")  # not EPS: that is a program
 
 
@@ -54,12 +55,14 @@ def as_image(picture: Picture) -> Tensor:
 def as_pixels(picture: Picture) -> Tensor:
     """Like `as_image`, but bytes stay bytes: as floats, a large photo takes long to write out."""
     if isinstance(picture, Tensor):
-        return _rgb(picture.detach())
-    if isinstance(picture, Image.Image):
-        picture = _plain_rgb(ImageOps.exif_transpose(picture))
-    elif not isinstance(picture, np.ndarray):
-        picture = open_photo(picture)
-    return _rgb(torch.from_numpy(np.atleast_3d(np.array(picture, order="C"))).movedim(-1, 0))
+        return _rgb(picture.detach().clone())
+    if isinstance(picture, np.ndarray):
+        array = np.atleast_3d(picture).copy()
+    elif isinstance(picture, Image.Image):
+        array = _to_array(_plain_rgb(ImageOps.exif_transpose(picture)))
+    else:
+        array = _to_array(open_photo(picture))
+    return _rgb(torch.from_numpy(array).movedim(-1, 0))
 
 
 def as_floats(pixels: Tensor) -> Tensor:
@@ -82,6 +85,15 @@ def _plain_rgb(photo: Image.Image) -> Image.Image:
     if photo.mode.startswith("I"):  # 16-bit grey, which Pillow would clip and not scale
         photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
     return photo if photo.mode == "RGB" else photo.convert("RGB")
+
+
+def _to_array(photo: Image.Image) -> np.ndarray:
+    """`np.array(photo)` copies all the pixels three times. Strips do it within the cache."""
+    array = np.empty((photo.height, photo.width, 3), np.uint8)
+    for top in range(0, photo.height, STRIP):
+        bottom = min(top + STRIP, photo.height)
+        array[top:bottom] = np.asarray(photo.crop((0, top, photo.width, bottom)))
+    return array
 
 
 def _rgb(pixels: Tensor) -> Tensor:

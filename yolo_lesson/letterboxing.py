@@ -16,8 +16,9 @@ def resize(image: Tensor, size: Size) -> Tensor:
     if image.dtype == torch.uint8 and image.shape[1] > 3 * height:
         # A new row blends just two old ones, so most rows of a large photo need not become floats.
         place = torch.linspace(0, image.shape[1] - 1, height, device=image.device)
-        above, below = (as_floats(image[:, row.long()]) for row in (place.floor(), place.ceil()))
-        image = above.lerp_(below, place.frac()[:, None])
+        rows = image.movedim(0, 2)  # (H, W, C), as a photo lies in memory
+        above, below = (rows.index_select(0, i.long()) for i in (place.floor(), place.ceil()))
+        image = as_floats(above).lerp_(as_floats(below), place.frac()[:, None, None]).movedim(2, 0)
     image = as_floats(image)
     return F.interpolate(image[None], (height, width), mode="bilinear", align_corners=True)[0]
 

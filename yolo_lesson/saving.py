@@ -2,12 +2,12 @@
 
 import copy
 import os
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
 from torch import nn
 
+from .darknet.cfg import cfg_text
 from .darknet.layers import Convolutional
 from .darknet.network import Darknet
 from .detect import Detector
@@ -44,16 +44,6 @@ def files_for(name: StrPath, overwrite: bool = False) -> list[Path]:
         if os.path.lexists(path) and not overwrite:
             raise FileExistsError(f"{path} exists. Choose another name, or pass overwrite=True.")
     return paths
-
-
-def cfg_text(blocks: Sequence[Mapping[str, str]]) -> str:
-    """Write blocks as a cfg, each layer under its number. It undoes `parse_cfg`."""
-    sections = []
-    for index, block in enumerate(blocks, start=-1):  # [net] is not a layer
-        comment = [f"# layer {index}"] if index >= 0 else []
-        settings = [f"{key}={value}" for key, value in block.items() if key != "type"]
-        sections.append("\n".join([*comment, f"[{block['type']}]", *settings]))
-    return "\n\n".join(sections)
 
 
 @torch.no_grad()

@@ -3,6 +3,7 @@
 import math
 import re
 import warnings
+from collections.abc import Mapping, Sequence
 
 from ..errors import FormatError, located
 from ..files import StrPath, read_text
@@ -98,6 +99,16 @@ def parse_cfg_text(text: str, file: str = "cfg") -> list[Block]:
     if blocks[0]["type"] != "net":
         raise blocks[0].error(f"the first section must be [net], not [{blocks[0]['type']}].")
     return blocks
+
+
+def cfg_text(blocks: Sequence[Mapping[str, str]]) -> str:
+    """Write blocks as a cfg, each layer under its number. It undoes `parse_cfg`."""
+    sections = []
+    for index, block in enumerate(blocks, start=-1):  # [net] is not a layer
+        comment = [f"# layer {index}"] if index >= 0 else []
+        settings = [f"{key}={value}" for key, value in block.items() if key != "type"]
+        sections.append("\n".join([*comment, f"[{block['type']}]", *settings]))
+    return "\n\n".join(sections)
 
 
 def _add(block: Block, key: str, value: str, line: int) -> None:

@@ -7,6 +7,7 @@ can do that for free. The fast forms are made anew for each run, so they never g
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 import torch
@@ -49,7 +50,8 @@ def _scales_and_shifts(norms: Sequence[nn.BatchNorm2d]) -> Iterable[tuple[Tensor
 def _folded(layer: Convolutional, scale: Tensor, shift: Tensor) -> Layer:
     """A layer, given its norm's (filters, 1, 1, 1) scale and (filters,) shift."""
     conv, activate = layer.conv, layer.activation.forward
-    kernels, settings = conv.weight, (conv.stride, conv.padding, conv.dilation, conv.groups)
+    kernels = conv.weight
+    settings: tuple[Any, ...] = conv.stride, conv.padding, conv.dilation, conv.groups
     is_product = (conv.kernel_size, *settings) == ((1, 1), (1, 1), (0, 0), (1, 1), 1)
 
     if kernels.numel() > LARGE:

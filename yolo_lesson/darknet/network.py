@@ -49,7 +49,7 @@ class Darknet(nn.Module):
         if images.shape[2:] != self.input_size:
             plan(self.blocks, images.shape[2:])  # says which layer does not fit, if one does not
         cache = {IMAGE: images}
-        for step, layer in zip(self.steps, layers or self.layers, strict=True):
+        for step, layer in zip(self.steps, layers or [*self.layers], strict=True):
             cache[step.index] = layer(*[cache[source] for source in step.sources])
             for source in step.sources:
                 if self._last_reader[source] == step.index:

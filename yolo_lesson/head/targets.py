@@ -185,5 +185,6 @@ def _last_of_each(group: Tensor, groups: int) -> Tensor:
 
 
 def _unravel(slot: Tensor, shape: torch.Size) -> Index:
+    """Like `torch.unravel_index`, whose first call takes a third of a second."""
     _, H, W, A = shape
     return slot // (H * W * A), slot // (W * A) % H, slot // A % W, slot % A

@@ -1,0 +1,50 @@
+"""Imports run one way: from the lessons' code down to the geometry, and never in a circle."""
+
+import ast
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
+
+from helpers import ROOT
+
+# A module imports only from its own line and the lines above.
+LINES = [
+    "errors files sizes boxes anchors images letterboxing draw",
+    "head",
+    "darknet",
+    "labels folders data splits detections detect models augment batches rescue training "
+    "fine_tuning adapting saving matching misses metrics",
+    "course",
+    "cli __main__",
+]
+LEVELS = {name: level for level, line in enumerate(LINES) for name in line.split()}
+FILES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (ROOT / "yolo_lesson").rglob("*.py")
+}
+
+
+def imports_of(module):
+    path = FILES[module]
+    package = ".".join(path.parent.relative_to(ROOT).parts)
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            source = resolve_name("." * node.level + (node.module or ""), package)
+            for alias in node.names:
+                yield name if (name := f"{source}.{alias.name}") in FILES else source
+
+
+# The package's own __init__ stands apart: it only gathers the public names.
+INNER = FILES.keys() - {"yolo_lesson"}
+GRAPH = {module: set(imports_of(module)) & INNER for module in INNER}
+
+
+def test_no_module_imports_from_a_later_line():
+    def level(module):
+        return LEVELS[module.split(".")[1]]
+
+    assert "yolo_lesson.head.decode" in GRAPH["yolo_lesson.detect"]
+    assert [(a, b) for a in GRAPH for b in GRAPH[a] if level(b) > level(a)] == []
+
+
+def test_there_is_no_circle():
+    assert set(TopologicalSorter(GRAPH).static_order()) == INNER
