@@ -1,8 +1,9 @@
-"""Start the course, or test it. The first run installs all that is needed into .venv.
+"""Start the course, test it, or time it. The first run installs all that is needed into .venv.
 
 python run.py [FOLDER] [JupyterLab's options]
 python run.py test [pytest's options]
 python run.py lint
+python run.py benchmark [PART ...]
 """
 
 import ast
@@ -55,21 +56,22 @@ def install(extra: str) -> None:
 def main(arguments: "list[str]") -> int:
     if sys.version_info < (3, 10):  # noqa: UP036 (this file must start on any Python)
         sys.exit("The course needs Python 3.10 or newer.")
-    task = arguments.pop(0) if arguments[:1] in (["test"], ["lint"]) else ""
+    task = arguments.pop(0) if arguments[:1] in (["test"], ["lint"], ["benchmark"]) else ""
     commands = {
         "": [["yolo_lesson", *arguments]],
         "test": [["pytest", "--nbval", "--nbval-current-env", *arguments]],
         "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"]],
+        "benchmark": [["benchmarks", *arguments]],
     }
     try:
-        install(task)
+        install(task.replace("benchmark", "test"))
     except subprocess.CalledProcessError:
         sys.exit("Installing failed; the reason is above. Mend it and run this again.")
     env = dict(os.environ, PATH=f"{BIN}{os.pathsep}{os.environ.get('PATH', '')}")
+    folder = {"": None, "benchmark": ROOT / "scripts"}.get(task, ROOT)
     signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for JupyterLab, which asks first
     codes = [
-        subprocess.call([PYTHON, "-m", *command], cwd=ROOT if task else None, env=env)
-        for command in commands[task]
+        subprocess.call([PYTHON, "-m", *command], cwd=folder, env=env) for command in commands[task]
     ]
     return next(filter(None, codes), 0)
 

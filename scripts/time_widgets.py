@@ -16,9 +16,13 @@ import matplotlib
 import nbformat
 import numpy as np
 
+from yolo_lesson.cli import START_PAGE
 from yolo_lesson.course.kit import Explorer
+from yolo_lesson.darknet.network import Darknet
 from yolo_lesson.files import NOTEBOOKS
 
+LESSONS = sorted(path for path in NOTEBOOKS.glob("[0-9]*.ipynb") if path.name != START_PAGE)
+NETWORK = "(the network)"
 STOPS = 9  # along a slider, and across and down the picture
 
 
@@ -59,20 +63,29 @@ def moves(explorer: Explorer) -> Iterator[tuple[str, Callable[[], None]]]:
                 yield "pointing", partial(explorer.point, x, y)
 
 
+def redraws(explorer: Explorer) -> dict[str, list[float]]:
+    """The seconds of each redraw, by control. Those that run a network are listed apart."""
+    times: dict[str, list[float]] = {}
+    real = Darknet.layer_outputs
+    with mock.patch.object(Darknet, "layer_outputs", autospec=True, side_effect=real) as network:
+        for name, move in moves(explorer):
+            network.reset_mock()
+            before, start = explorer.scene, time.perf_counter()
+            move()
+            taken = time.perf_counter() - start
+            if explorer.scene is not before:
+                times.setdefault(NETWORK if network.called else name, []).append(taken)
+    return times
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("notebooks", nargs="*", type=Path, help="default: all lessons")
     print(f"{'lesson':22} {'widget':>6}  {'control':14} {'median ms':>9} {'worst ms':>9}")
-    for lesson in parser.parse_args().notebooks or sorted(NOTEBOOKS.glob("*.ipynb")):
+    for lesson in parser.parse_args().notebooks or LESSONS:
         for number, explorer in enumerate(explorers_of(lesson)):
-            times: dict[str, list[float]] = {}
-            for name, move in moves(explorer):
-                before, start = explorer.scene, time.perf_counter()
-                move()
-                if explorer.scene is not before:
-                    times.setdefault(name, []).append(1000 * (time.perf_counter() - start))
-            for name, taken in times.items():
-                typical, worst = statistics.median(taken), max(taken)
+            for name, taken in redraws(explorer).items():
+                typical, worst = 1000 * statistics.median(taken), 1000 * max(taken)
                 print(f"{lesson.stem:22} {number:6}  {name:14} {typical:9.1f} {worst:9.1f}")
 
 

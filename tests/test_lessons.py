@@ -8,9 +8,8 @@ from xml.etree import ElementTree
 import pytest
 from helpers import ROOT
 from refresh_notebooks import MAX_BYTES, METADATA, WIDGET_VIEW
-from time_widgets import explorers_of, moves, values_of
+from time_widgets import LESSONS, explorers_of, moves, values_of
 
-LESSONS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 
 

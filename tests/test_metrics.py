@@ -8,10 +8,9 @@ import weakref
 import numpy as np
 import pytest
 import torch
+from benchmarks.scoring import as_coco, coco_ap
 from helpers import random_boxes
 from PIL import Image
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
 import yolo_lesson as yl
 from yolo_lesson import misses
@@ -19,28 +18,7 @@ from yolo_lesson.metrics import Outcome, match, outcomes, score
 
 
 def coco_scores(photos, classes):
-    def entries(image, boxes, labels):
-        for (x1, y1, x2, y2), label in zip(boxes.tolist(), labels.tolist(), strict=True):
-            yield dict(image_id=image, category_id=label, bbox=[x1, y1, x2 - x1, y2 - y1])
-
-    truths = [e for i, p in enumerate(photos) for e in entries(i, p.truth_boxes, p.truth_classes)]
-    found = [e for i, p in enumerate(photos) for e in entries(i, p.boxes, p.classes)]
-    scores = torch.cat([p.scores for p in photos]).tolist()
-    coco = COCO()
-    coco.dataset = dict(
-        info={},
-        images=[dict(id=i) for i in range(len(photos))],
-        categories=[dict(id=c) for c in range(classes)],
-        annotations=[dict(e, id=n + 1, area=1, iscrowd=0) for n, e in enumerate(truths)],
-    )
-    coco.createIndex()
-    results = coco.loadRes([dict(e, score=s) for e, s in zip(found, scores, strict=True)])
-    run = COCOeval(coco, results, "bbox")
-    run.params.areaRng = [run.params.areaRng[0]]
-    run.evaluate()
-    run.accumulate()
-    precision = run.eval["precision"][..., 0, -1]  # (threshold, recall, class)
-    return np.where(precision < 0, np.nan, precision).mean(1).T
+    return coco_ap(*as_coco(photos, classes))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -62,6 +62,15 @@ def test_an_options_value_is_not_taken_for_the_folder(tmp_path, monkeypatch):
     assert os.listdir(tmp_path) == ["my-lessons"]
 
 
+def test_a_newcomer_gets_lesson_one_and_later_the_start_page(tmp_path, monkeypatch):
+    pages = []
+    monkeypatch.setattr(cli, "open_lab", lambda folder, page, _: pages.append(folder / page))
+    cli.main([str(tmp_path)])
+    cli.main([str(tmp_path)])
+    assert [page.name for page in pages] == ["01_first_look.ipynb", "00_start.ipynb"]
+    assert all(page.exists() for page in pages)
+
+
 def test_jupyterlab_opens_lesson_one_on_localhost_behind_a_token(tmp_path):
     homes = {f"JUPYTER_{kind}_DIR": str(tmp_path / kind) for kind in ("RUNTIME", "CONFIG")}
     command = [sys.executable, "-m", "yolo_lesson", str(tmp_path / "work"), "--no-browser"]

@@ -10,7 +10,7 @@ from .files import NOTEBOOKS
 
 DEFAULT_FOLDER = "my-lessons"
 MAX_UPLOAD = 200_000_000  # bytes
-FIRST_LESSON = "01_first_look.ipynb"
+START_PAGE, FIRST_LESSON = "00_start.ipynb", "01_first_look.ipynb"
 
 
 def copy_lessons(folder: Path) -> list[Path]:
@@ -48,16 +48,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise SystemExit(f"Cannot copy the lessons to {folder}: {error.strerror}.") from None
     print(f"Your lessons are in {folder} ({len(copied)} newly copied).", flush=True)
     if not options.copy_only:
-        open_lab(folder, for_jupyter)
+        is_new = folder / FIRST_LESSON in copied
+        open_lab(folder, FIRST_LESSON if is_new else START_PAGE, for_jupyter)
 
 
-def open_lab(folder: Path, options: list[str]) -> None:
-    """Run JupyterLab on lesson 01. Its defaults stand: it listens on localhost, with a token."""
+def open_lab(folder: Path, page: str, options: list[str]) -> None:
+    """Run JupyterLab on a notebook. Its defaults stand: it listens on localhost, with a token."""
     from jupyterlab.labapp import LabApp
 
     ours = {
         "--ServerApp.root_dir": str(folder),
-        "--LabApp.default_url": f"/lab/tree/{FIRST_LESSON}",
+        "--LabApp.default_url": f"/lab/tree/{page}",
         # Jupyter's own limit of 10 MB would silently drop the upload of a large photo.
         "--ServerApp.tornado_settings": str({"websocket_max_message_size": MAX_UPLOAD}),
         "--ServerApp.allow_root": "True",  # in a container, root is the only user

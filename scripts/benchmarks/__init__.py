@@ -1,0 +1,1 @@
+"""`python run.py benchmark`: times us beside our peers. Each part's `rows` yields table rows."""

@@ -1,0 +1,49 @@
+"""From a photo to boxes, beside the tutorial pipeline and OpenCV 4."""
+
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+
+import yolo_lesson as yl
+from yolo_lesson.images import as_pixels
+
+from . import tutorial
+from .models import PHOTO, contenders
+from .timing import Rows, beside, race, skipped
+
+BFLOAT16 = ("avx512_bf16", "amx_bf16", "bf16")
+
+
+def rows(folder: Path) -> Rows:
+    for contender in contenders(folder):
+        yield from _compare(*contender)
+
+
+def _compare(name: str, detector: yl.Detector, model: cv2.dnn.DetectionModel) -> Rows:
+    net, photo = detector.net, np.array(Image.open(PHOTO))
+    assert len(detector(photo)) > 0
+    run_opencv = partial(model.detect, photo, 0.25, 0.45)
+    ours, plain, theirs = race(
+        lambda: detector(photo), lambda: tutorial.detect(net, photo), run_opencv
+    )
+    work = f"Photo to boxes, {name}"
+    yield beside(work, ours, "tutorial", plain, None if name == "yolov3" else 2)
+    yield beside(work, ours, "OpenCV", theirs, 1)
+    if name == "yolov3" and any(map(torch.cpu.get_capabilities().get, BFLOAT16)):
+        ours, theirs = race(lambda: torch.autocast("cpu")(detector)(photo), run_opencv)
+        yield beside(f"{work}, bfloat16", ours, "OpenCV", theirs, 2)
+    elif name == "yolov3":
+        yield skipped(f"{work}, bfloat16", "this CPU lacks it")
+
+    pixels = as_pixels(photo)
+    maps = detector.raw_maps(yl.letterbox(pixels, net.input_size)[None])
+    plain_maps = [raw.contiguous() for raw in maps]
+    ours, plain = race(
+        lambda: detector.finish(maps, pixels, 0.25, 0.45),
+        lambda: tutorial.finish(net, plain_maps, pixels.shape[1:]),
+    )
+    yield beside(f"Raw maps to detections, {name}", ours, "tutorial", plain, 5)
