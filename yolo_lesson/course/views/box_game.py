@@ -177,7 +177,7 @@ def _draw_number(scene: Scene, y: float, i: int, shot: Shot, head: Head, in_cell
         plot.line([(0, 1.1 * high - level), (2 * REACH, 1.1 * high - level)], palette.RULE, 1)
     plot.line([(t + REACH, 1.1 * high - value) for t, value in curve], palette.MUTED)
     value = shot.activated(i)
-    plot.dot(shot.t[i] + REACH, max(0, 1.1 * high - value), palette.FOCUS)
+    plot.dot(shot.t[i] + REACH, max(0.08 * high, 1.1 * high - value), palette.FOCUS)  # in sight
 
     x, advice = PHOTO + 128, shot.advice(i)
     function = "exp" if i >= 2 else "σ" if head.scale_x_y == 1 else "scaled σ"

@@ -40,9 +40,8 @@ def show_candidates(sample: Sample) -> Scene:
     scene.title(396, 14, "What we want", "one box for each object, on the photo itself")
     boxes, captions = _detections(sample)
     frame = sample.plain.frame(scene, 396, 46, (284, SIDE))
-    pairs = zip(
-        unletterbox_boxes(boxes, sample.plain.size, sample.size).tolist(), captions, strict=True
-    )
+    boxes = unletterbox_boxes(boxes, sample.plain.size, sample.size)
+    pairs = zip(boxes.tolist(), captions, strict=True)
     draw_boxes(frame, sample.plain.size, [Box(box, palette.FOCUS, name) for box, name in pairs])
     return scene
 
@@ -64,6 +63,7 @@ def threshold_explorer(samples: Samples) -> Explorer:
         "photo": choice("photo", [*samples]),
         "threshold": slider("threshold", THRESHOLD, 0.01, 0.99, 0.01),
     }
+    controls["threshold"].layout.width = "490px"  # long enough to reach every step by dragging
     return Explorer(lambda photo, threshold: _threshold_scene(samples[photo], threshold), controls)
 
 

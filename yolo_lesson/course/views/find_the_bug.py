@@ -109,10 +109,8 @@ def show_symptoms(sample: Sample, *bugs: Mistake) -> Scene:
 def show_patient(sample: Sample) -> Scene:
     """The healthy detector beside one with a bug, which is not named."""
     scene = Scene(320, "The boxes of a healthy detector, and of one with a bug")
-    for x, title, bugs in (
-        (4, "Your detector", ()),
-        (396, "Your friend's port", (head.XY_SWAPPED,)),
-    ):
+    sides = [(4, "Your detector", ()), (396, "Your friend's port", (head.XY_SWAPPED,))]
+    for x, title, bugs in sides:
         scene.title(x, 14, title)
         _draw_outcome(sample.plain.frame(scene, x, 30, (285, 380)), run_with(sample, bugs), 3)
     return scene
@@ -157,9 +155,8 @@ def bug_explorer(samples: Samples) -> Explorer:
         bugs = tuple(dict.fromkeys(first + second))
         title = ["No bug", "With the bug", "With both bugs"][len(bugs)]
         alt = "A healthy detector beside one with the chosen bugs, and the ranges of their numbers"
-        scene = _compare(
-            samples[photo], alt, [("Healthy", run(photo, ())), (title, run(photo, bugs))]
-        )
+        sides = [("Healthy", run(photo, ())), (title, run(photo, bugs))]
+        scene = _compare(samples[photo], alt, sides)
         _say(scene, [bug.sentence for bug in bugs])
         return scene
 

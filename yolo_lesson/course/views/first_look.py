@@ -94,7 +94,7 @@ def cell_explorer(detector: Detector, photos: dict[str, Picture] | None = None) 
         "photo": choice("photo", [*looks]),
         "head": choice("grid", {head_title(first, i): i for i in range(len(shapes))}),
         "heat": switch("objectness of all cells"),
-        "row": slider("row", row, 0, shapes[0][0] - 1),
+        "row": slider("grid row", row, 0, shapes[0][0] - 1),
         "col": slider("column", col, 0, shapes[0][1] - 1),
         "anchors": switch("anchors", True),
         "boxes": switch("boxes", True),

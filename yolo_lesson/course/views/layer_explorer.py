@@ -36,6 +36,10 @@ def layer_explorer(
         with torch.no_grad():
             return embed(image), [output[0] for output in net.layer_outputs(image[None])]
 
+    @lru_cache(maxsize=1)
+    def page(photo: str, layer: int, first: int) -> list[str]:
+        return _small_pictures(run(photo)[1][layer][first : first + PAGE])
+
     def draw(photo: str, layer: int, channel: int) -> Scene:
         scene = Scene(FILE + HEIGHT, "A layer in the graph, its maps on a photo, and its bytes")
         graph.draw(scene, chosen=layer)
@@ -44,7 +48,8 @@ def layer_explorer(
         draw_kinds(scene, GRAPH + 16, KINDS)
         scene.title(12, MAPS - 20, _title(net.steps[layer]))
         picture, outputs = run(photo)
-        _draw_maps(scene, picture, outputs[layer], channel)
+        small = page(photo, layer, channel // PAGE * PAGE)
+        _draw_maps(scene, picture, outputs[layer], channel, small)
         meaning = _meaning(net.steps[layer], channel, detector.names)
         scene.text(768, MAPS + LARGE + 13, meaning, 12, align="end", bold=True)
         file.draw(scene, FILE, layer)
@@ -74,7 +79,7 @@ def _meaning(step: Step, channel: int, names: list[str]) -> str:
     return f"anchor {a}: {[*ENTRIES, *names][entry]}"
 
 
-def _draw_maps(scene: Scene, photo: str, maps: Tensor, channel: int) -> None:
+def _draw_maps(scene: Scene, photo: str, maps: Tensor, channel: int, page: list[str]) -> None:
     """The photo, one channel of (C, H, W) maps, and the page of channels around it."""
     H, W = maps.shape[1:]
     across, down = W / max(H, W), H / max(H, W)
@@ -84,10 +89,9 @@ def _draw_maps(scene: Scene, photo: str, maps: Tensor, channel: int) -> None:
     note = f"channel {channel}: from {low:.3g} (dark) to {high:.3g} (bright)"
     scene.text(204, MAPS + LARGE + 13, note, 12, palette.MUTED)
     first = channel // PAGE * PAGE
-    page = F.avg_pool2d(maps[first : first + PAGE], min(H, W, math.ceil(max(H, W) / SMALL)))
-    for i, values in enumerate(page):
+    for i, picture in enumerate(page):
         x, y = 396 + i % 4 * (SMALL + 4), MAPS + i // 4 * (SMALL + 4)
-        scene.image(_stretched(values), x, y, SMALL * across, SMALL * down)
+        scene.image(picture, x, y, SMALL * across, SMALL * down)
         if chosen := first + i == channel:
             scene.rect(x, y, SMALL * across, SMALL * down, stroke=palette.FOCUS, width=3)
         scene.rect(x, y, 28, 16, palette.FOCUS if chosen else palette.PAPER)
@@ -97,6 +101,12 @@ def _draw_maps(scene: Scene, photo: str, maps: Tensor, channel: int) -> None:
 
 def _choose(channel: int) -> Callable[[float, float], dict[str, int]]:
     return lambda x, y: {"channel": channel}
+
+
+def _small_pictures(maps: Tensor) -> list[str]:
+    """Each of (C, H, W) maps, with no more pixels than its place on the screen."""
+    H, W = maps.shape[1:]
+    return [*map(_stretched, F.avg_pool2d(maps, min(H, W, math.ceil(max(H, W) / SMALL))))]
 
 
 def _stretched(values: Tensor) -> str:

@@ -139,7 +139,7 @@ def _colour(cell: Cell, W: int) -> str:
 
 
 def _ink(reached: bool) -> str:
-    return palette.INK if reached else palette.RULE
+    return palette.INK if reached else palette.tint(palette.MUTED, 0.7)
 
 
 def _draw_table(

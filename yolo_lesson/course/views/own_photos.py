@@ -49,6 +49,7 @@ def photo_explorer(detector: Detector, photos: Mapping[str, Picture] | None = No
         "threshold": slider("threshold", 0.25, LOWEST, 1, 0.05),
     }
     controls["photo"].layout.width = "244px"  # whatever the length of a file's name
+    controls["upload"].layout.margin = controls["photo"].layout.margin
 
     def receive(control: str, old: Any) -> None:
         """Add an upload to the menu, and choose it."""

@@ -148,7 +148,8 @@ def _draw_photo(
     scene: Scene, photo: Photo, size: tuple[int, int], head: PlannedHead, row: int, col: int
 ) -> None:
     """The letterboxed photo under the grid, and the way from the corner to one cell."""
-    (height, width), (h, w), H, W = size, fitted_size(photo.size, size), head.H, head.W
+    (height, width), H, W = size, head.H, head.W
+    h, w = fitted_size(photo.size, size)
     zoom = PHOTO / max(height, width)
     pixels = scene.frame(6, 8, width * zoom, height * zoom, units=(width, height))
     pixels.rect(0, 0, width, height, LETTERBOX)

@@ -79,11 +79,11 @@ def _boxes(marks: Marks, threshold: float, names: Sequence[str] = ()) -> list[Bo
 
 def _draw_curve(scene: Scene, curve: Curve, kept: int, area_name: str) -> None:
     """The curve, dark as far as the `kept` detections reach, over its shaded area."""
-    at = Chart(scene, LEFT, TOP, (SIDE, SIDE), (0, 0.5, 1), (0, 0.5, 1), "recall").at
-    points = [*map(at, curve.recall.tolist(), curve.precision.tolist())]
-    outline = [at(0, 0)]
+    chart = Chart(scene, LEFT, TOP, (SIDE, SIDE), (0, 0.5, 1), (0, 0.5, 1), "recall")
+    points = [*map(chart.at, curve.recall.tolist(), curve.precision.tolist())]
+    outline = [chart.at(0, 0)]
     for i in np.flatnonzero(curve.hits).tolist():
-        y = at(0, curve.precision[i:].max())[1]
+        y = chart.at(0, curve.precision[i:].max())[1]
         outline += [(outline[-1][0], y), (points[i][0], y)]
     scene.line([*outline, (outline[-1][0], TOP + SIDE)], "none", opacity=0.25, fill=HIT)
     scene.text(6, TOP - 18, "precision", 12, palette.MUTED)

@@ -50,7 +50,9 @@ def width_explorer(image: Tensor) -> Explorer:
         scene.table(430, 114, starts, (110, 24))
         return scene
 
-    return Explorer(draw, {"width": slider("width", W - 1, W - W // 4, W + W // 4)})
+    width = slider("width", W - 1, W - W // 4, W + W // 4)
+    width.layout.width = "490px"  # long enough to reach every step by dragging
+    return Explorer(draw, {"width": width})
 
 
 def show_objectness_column(look: Look, tables: Mapping[str, Tensor]) -> Scene:

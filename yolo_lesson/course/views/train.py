@@ -19,9 +19,8 @@ SNAPSHOTS = 40  # in one run
 def show_scenes(scenes: Scenes) -> Scene:
     """Four scenes with their labels."""
     scene, strip = Scene(SIDE + 12, "Four scenes of shapes, with their labels"), Strip(scenes)
-    for frame, corners, labels in zip(
-        strip.frames(scene, 6), strip.truths, scenes[1], strict=False
-    ):
+    frames, (_, truths) = strip.frames(scene, 6), scenes
+    for frame, corners, labels in zip(frames, strip.truths, truths, strict=False):
         captions = [f"{label} {SIGNS[label]}" for label in labels[:, 0].long().tolist()]
         boxes = [Box(box, palette.TRUTH, name) for box, name in zip(corners, captions, strict=True)]
         draw_boxes(frame, strip.size, boxes, 1.5)
