@@ -10,6 +10,9 @@ from helpers import ROOT
 from refresh_notebooks import MAX_BYTES, METADATA, WIDGET_VIEW
 from time_widgets import LESSONS, explorers_of, moves, values_of
 
+import yolo_lesson as yl
+from yolo_lesson.course.exercises import all_exercises
+
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 
 
@@ -53,3 +56,12 @@ def test_its_links_lead_to_lessons(lesson):
     links = re.findall(r"\]\(([^)#:]+)[)#]", lesson.read_text(encoding="utf-8"))
     links = [link for link in links if link.endswith(".ipynb")]
     assert links and all((lesson.parent / link).exists() for link in links)
+
+
+def test_listings_fit_a_window_of_1280_px():
+    cells = [cell for lesson in LESSONS for cell in json.loads(lesson.read_bytes())["cells"]]
+    outputs = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+    listings = ["".join(data.get("text/markdown", "")) for data in outputs]
+    listings += [yl.solution(name).data for name in all_exercises()]
+    lines = [line for text in listings if text.startswith("```") for line in text.split("\n")]
+    assert lines and [line for line in lines if len(line) > 91] == []

@@ -8,11 +8,11 @@ from PIL import Image
 
 import yolo_lesson as yl
 from yolo_lesson.course.kit import Scene, slider
-from yolo_lesson.course.truths import truth_boxes, truth_corners
 from yolo_lesson.course.views import sliders
 from yolo_lesson.course.views.captions import Box, draw_captions
 from yolo_lesson.course.views.cfg_files import cfg_menu
 from yolo_lesson.course.views.photos import Photo
+from yolo_lesson.labels import truth_boxes, truth_corners
 
 
 def caption_boxes(boxes, stack=True):

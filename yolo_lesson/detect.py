@@ -88,9 +88,12 @@ class Detector:
 
 
 def candidates(
-    maps: Sequence[Tensor], heads: Sequence[Head], input_size: tuple[int, int], threshold: float
+    maps: Sequence[Tensor],
+    heads: Sequence[Head],
+    input_size: tuple[int, int],
+    threshold: float,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Corner boxes, scores and classes above the threshold, in the raw maps of one image."""
+    """Corner boxes, scores and classes above the threshold, in one image's raw maps."""
     decoded = []
     for raw, head in zip(maps, heads, strict=True):
         slots = to_slots(raw.float().cpu(), head)[0]  # (H, W, A, 5+C)
@@ -98,11 +101,13 @@ def candidates(
         # A score is never above its objectness, so most slots need no decoding at all.
         hopeful = slots[..., OBJECTNESS].sigmoid() > (-1 if head.background else threshold)
         row, col, anchor = hopeful.nonzero().unbind(1)
+        entries = slots[row, col, anchor]
         cells, anchors = grid.cells[row, col], grid.anchors[anchor]
-        decoded.append(decode_slots(slots[row, col, anchor], cells, anchors, grid.stride, head))
+        decoded.append(decode_slots(entries, cells, anchors, grid.stride, head))
     rows = torch.cat(decoded)  # (N, 5+C)
     scores = rows[:, OBJECTNESS, None] * rows[:, CLASSES]  # (N, C)
-    which, classes = (scores > threshold).nonzero().unbind(1)  # one box may carry several classes
+    # One box may carry several classes.
+    which, classes = (scores > threshold).nonzero().unbind(1)
     return geometry.to_corners(rows[which, BOX]), scores[which, classes], classes
 
 

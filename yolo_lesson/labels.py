@@ -6,6 +6,7 @@ import warnings
 import torch
 from torch import Tensor
 
+from .boxes import to_corners
 from .errors import FormatError, located
 from .files import StrPath, read_text
 
@@ -52,6 +53,16 @@ def read_labels(path: StrPath, num_classes: int | None = None) -> Tensor:
         else:
             rows.append(row)
     return torch.tensor(rows, dtype=torch.float32).reshape(-1, 5)
+
+
+def truth_boxes(labels: Tensor, size: tuple[int, int]) -> Tensor:
+    """(N, 5) labels as (N, 4) centred boxes, on an image of this (height, width)."""
+    return labels[:, 1:] * labels.new_tensor(size[::-1] * 2)
+
+
+def truth_corners(labels: Tensor, size: tuple[int, int]) -> Tensor:
+    """The same as (N, 4) corner boxes."""
+    return to_corners(truth_boxes(labels, size))
 
 
 def _fields(line: str) -> list[str]:

@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
 
 
 def pair_up(photo: Outcome, limits: ArrayLike) -> np.ndarray:
-    """The truth that each detection takes, or NO_TRUTH, at each of T IoU limits above 0: (N, T).
+    """The truth that each detection takes, or NO_TRUTH, at T IoU limits above 0: (N, T).
 
     Best first, a detection takes the free truth of its class that it overlaps most.
     """
@@ -40,7 +40,7 @@ def pair_up(photo: Outcome, limits: ArrayLike) -> np.ndarray:
     free = np.ones((len(limits), M), dtype=bool)
     for i in np.flatnonzero((overlaps >= limits.min()).any(1)):
         offers = overlaps[i] * free  # (T, M)
-        best = M - 1 - offers[:, ::-1].argmax(1)  # of two equal truths, COCO takes the later
+        best = M - 1 - offers[:, ::-1].argmax(1)  # of equal truths, COCO takes the last
         hit = offers.max(1) >= limits
         taken[i, hit] = best[hit]
         free[hit, best[hit]] = False

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from .boxes import to_corners
 from .data import Dataset
 from .detect import Detector
+from .labels import truth_corners
 from .matching import NO_TRUTH, Outcome, pair_up
 from .misses import Misses
 
@@ -71,8 +71,8 @@ def outcomes(detector: Detector, data: Dataset, threshold: float, nms: float) ->
     for photo, labels in zip(data.photos, data.labels, strict=True):
         found = detector(photo, threshold, nms)
         _, h, w = found.pixels.shape
-        truth_boxes = to_corners(labels[:, 1:]) * torch.tensor([w, h, w, h])
-        yield Outcome(found.boxes, found.scores, found.classes, truth_boxes, labels[:, 0].long())
+        truths = truth_corners(labels, (h, w))
+        yield Outcome(found.boxes, found.scores, found.classes, truths, labels[:, 0].long())
 
 
 def score(photos: Iterable[Outcome], names: Sequence[str]) -> Evaluation:

@@ -13,9 +13,9 @@ from ..head.decode import decode
 from ..head.layout import BOX, CLASSES, OBJECTNESS
 from ..head.settings import Head
 from ..head.targets import build_targets
+from ..labels import truth_corners
 from ..metrics import Outcome, score
 from ..sizes import Size
-from .truths import truth_corners
 
 Decoder = Callable[[Tensor, Head, Size], Tensor]
 Scenes = tuple[Tensor, Sequence[Tensor]]  # images and their truths, as from `make_scenes`

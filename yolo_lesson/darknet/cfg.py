@@ -96,8 +96,8 @@ def parse_cfg_text(text: str, file: str = "cfg") -> list[Block]:
             )
     if not blocks:
         raise FormatError.at(file, "the cfg is empty. It should start with [net].")
-    if blocks[0]["type"] != "net":
-        raise blocks[0].error(f"the first section must be [net], not [{blocks[0]['type']}].")
+    if (first := blocks[0]["type"]) != "net":
+        raise blocks[0].error(f"the first section must be [net], not [{first}].")
     return blocks
 
 

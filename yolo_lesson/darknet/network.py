@@ -47,7 +47,7 @@ class Darknet(nn.Module):
         if images.ndim != 4:
             raise ValueError(f"Give a batch of shape (B, 3, H, W), not {tuple(images.shape)}.")
         if images.shape[2:] != self.input_size:
-            plan(self.blocks, images.shape[2:])  # says which layer does not fit, if one does not
+            plan(self.blocks, images.shape[2:])  # names any layer that does not fit
         cache = {IMAGE: images}
         for step, layer in zip(self.steps, layers or [*self.layers], strict=True):
             cache[step.index] = layer(*[cache[source] for source in step.sources])

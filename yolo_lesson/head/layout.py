@@ -45,7 +45,7 @@ def pick(raw: Tensor, head: Head, *indices: Sequence[Tensor]) -> list[Tensor]:
 def entry_index(
     head: Head, grid: tuple[int, int], b: int, a: int, entry: int, row: int, col: int
 ) -> int:
-    """The offset of one number in Darknet's flat array, which is laid out as (B, A, 5+C, H, W)."""
+    """The offset of one number in Darknet's flat array, laid out as (B, A, 5+C, H, W)."""
     H, W = grid
     A, entries = len(head.mask), 5 + head.classes
     return (((b * A + a) * entries + entry) * H + row) * W + col

@@ -13,7 +13,7 @@ from .targets import Targets
 
 
 def delta(raw: Tensor, head: Head, targets: Targets) -> Tensor:
-    """weight × (target − output) for every entry, shaped like `raw`; 0 where there is no target."""
+    """weight × (target − output) for every entry of `raw`; 0 where there is no target."""
     output = activate(to_slots(raw, head), head)  # (B, H, W, A, 5+C)
     boxes, objects = (*targets.box_slots, BOX), (*targets.object_slots, CLASSES)
     delta = torch.zeros_like(output)

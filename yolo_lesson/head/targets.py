@@ -162,13 +162,15 @@ def overlap_claims(predicted: Tensor, best_iou: Tensor, truths: Truths, head: He
 
 
 def anchor_claims(predicted: Tensor, truths: Truths, grid: Grid, head: Head) -> Claims:
-    """Each truth claims one slot: in the cell of its centre, the anchor most like it in shape."""
+    """Each truth claims one slot: in its centre's cell, the anchor nearest in shape."""
     _, H, W, A, _ = predicted.shape
     col = (truths.fractions[:, 0] * W).long().clamp(max=W - 1)
     row = (truths.fractions[:, 1] * H).long().clamp(max=H - 1)
-    sizes = grid.all_anchors if head.bias_match else predicted[truths.image, row, col][..., WH]
-    best = shape_iou(truths.boxes[:, None, WH], sizes).argmax(1)  # among the anchors of all heads
-    in_mask = best[:, None] == best.new_tensor(head.mask)  # (N, A): no match in other heads
+    sizes = grid.all_anchors  # those of all heads
+    if not head.bias_match:
+        sizes = predicted[truths.image, row, col][..., WH]
+    best = shape_iou(truths.boxes[:, None, WH], sizes).argmax(1)
+    in_mask = best[:, None] == best.new_tensor(head.mask)  # (N, A): none in other heads
     truth, anchor = in_mask.nonzero().unbind(1)
     cell = (truths.image * H + row) * W + col
     return Claims(truth, cell[truth] * A + anchor)

@@ -45,7 +45,11 @@ def responsible_slots(
 
 
 def slot_roles(
-    raw: Tensor, boxes: Tensor, responsible: Tensor, head: yl.Head, input_size: tuple[int, int]
+    raw: Tensor,
+    boxes: Tensor,
+    responsible: Tensor,
+    head: yl.Head,
+    input_size: tuple[int, int],
 ) -> Tensor:
     predicted = yl.decode(raw, head, input_size)[0, :, :4]  # (H*W*A, 4)
     overlap = yl.iou(yl.to_corners(predicted), yl.to_corners(boxes))  # (H*W*A, N)
@@ -62,7 +66,8 @@ def box_target(
     _, cx, cy, w, h = truth.tolist()
     (H, W), (height, width) = grid, input_size
     x, y = cx * W - int(cx * W), cy * H - int(cy * H)
-    return torch.tensor([x, y, math.log(w * width / anchor[0]), math.log(h * height / anchor[1])])
+    tw, th = math.log(w * width / anchor[0]), math.log(h * height / anchor[1])
+    return torch.tensor([x, y, tw, th])
 
 
 def _geometry(dice: Dice) -> tuple[bugs.Pair, bugs.Pair]:

@@ -12,7 +12,7 @@ def anchor_pairs(text: str) -> list[tuple[float, float]]:
 
 
 def set_classes(blocks: list[dict[str, str]], classes: int) -> list[dict[str, str]]:
-    blocks = [dict(block) for block in blocks]  # a copy of the list, and of each block in it
+    blocks = [dict(block) for block in blocks]  # a copy of the list and of each block
     for i, block in enumerate(blocks):
         if block["type"] == "yolo":
             A = len(block["mask"].split(","))

@@ -8,7 +8,14 @@ from ..checker.exercise import Case, Dice, Exercise, Stage
 from ..mistakes import memory as bugs
 
 
-def entry_index(shape: tuple[int, ...], b: int, a: int, entry: int, row: int, col: int) -> int:
+def entry_index(
+    shape: tuple[int, ...],
+    b: int,
+    a: int,
+    entry: int,
+    row: int,
+    col: int,
+) -> int:
     _, A, entries, H, W = shape
     plane = H * W
     block = entries * plane

@@ -13,7 +13,7 @@ from ..mistakes import network as bugs
 
 
 def route(outputs: list[Tensor], layers: str) -> Tensor:
-    # The list ends just before this layer, so Python's negative indices count as Darknet's do.
+    # The list ends just before this layer, so negative indices count as Darknet's do.
     maps = [outputs[int(number)] for number in layers.split(",")]
     return torch.cat(maps, dim=1)
 

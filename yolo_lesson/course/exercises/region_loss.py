@@ -16,7 +16,11 @@ def count_truths(truth: Tensor) -> Tensor:
 
 
 def box_deltas(
-    outputs: Tensor, truths: Tensor, anchors: Tensor, grid: tuple[int, int], coord_scale: float
+    outputs: Tensor,
+    truths: Tensor,
+    anchors: Tensor,
+    grid: tuple[int, int],
+    coord_scale: float,
 ) -> Tensor:
     H, W = grid
     in_cells = truths * torch.tensor([W, H, W, H])
@@ -37,7 +41,8 @@ def objectness_deltas(
 ) -> Tensor:
     delta = noobject_scale * (0 - objectness)
     delta[best_iou > thresh] = 0
-    delta[responsible] = object_scale * (own_iou - objectness)[responsible]  # last, so it wins
+    # This comes last, so it wins.
+    delta[responsible] = object_scale * (own_iou - objectness)[responsible]
     return delta
 
 

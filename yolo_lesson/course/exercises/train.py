@@ -12,12 +12,17 @@ from ..mistakes import training as bugs
 
 
 def train_map(
-    raw: Tensor, truths: list[Tensor], head: yl.Head, size: tuple[int, int], rate: float, steps: int
+    raw: Tensor,
+    truths: list[Tensor],
+    head: yl.Head,
+    size: tuple[int, int],
+    rate: float,
+    steps: int,
 ) -> Tensor:
     raw = raw.clone().requires_grad_()
     for _ in range(steps):
         loss = yl.head_loss(raw, truths, head, size).total / len(raw)
-        (gradient,) = torch.autograd.grad(loss, raw)  # or backward(), then read and clear .grad
+        (gradient,) = torch.autograd.grad(loss, raw)  # or backward(), and clear .grad
         with torch.no_grad():
             raw -= rate * gradient
     return raw.detach()

@@ -18,7 +18,7 @@ def count_rows(input_size: tuple[int, int], strides: list[int], A: int) -> int:
     return sum((height // stride) * (width // stride) * A for stride in strides)
 
 
-def locate_row(index: int, shapes: list[tuple[int, int, int]]) -> tuple[int, int, int, int]:
+def locate_row(index: int, shapes: list[tuple[int, int, int]]) -> tuple[int, ...]:
     for head, (H, W, A) in enumerate(shapes):
         if index < H * W * A:
             cell, anchor = divmod(index, A)
@@ -43,7 +43,8 @@ def predict_transform(
     rows = rows.view(B, H * W * A, 5 + num_classes)
 
     y, x = torch.meshgrid(torch.arange(H), torch.arange(W), indexing="ij")
-    offsets = torch.cat([x.reshape(-1, 1), y.reshape(-1, 1)], dim=1).repeat(1, A).view(-1, 2)
+    cells = torch.cat([x.reshape(-1, 1), y.reshape(-1, 1)], dim=1)
+    offsets = cells.repeat(1, A).view(-1, 2)
     priors = torch.tensor(anchors).repeat(H * W, 1)
 
     centres = (rows[..., :2].sigmoid() + offsets) * stride

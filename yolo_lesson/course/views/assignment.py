@@ -9,9 +9,9 @@ from torch import Tensor
 from ...boxes import shape_iou, to_corners
 from ...head.layout import BOX, WH, XY
 from ...head.targets import build_targets
+from ...labels import truth_boxes, truth_corners
 from ..kit import Chart, Look, Scene, embed, palette
 from ..kit.scene import WIDTH
-from ..truths import truth_boxes, truth_corners
 from .panels import dim, draw_anchor, draw_cell, draw_grid, head_panels, photo_panels
 from .roles import count_roles, draw_slots, owner_of, roles_of
 

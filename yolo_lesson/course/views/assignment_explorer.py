@@ -12,9 +12,9 @@ from ...boxes import shape_iou, to_corners
 from ...head.decode import decode
 from ...head.layout import BOX, WH, XY
 from ...head.targets import Targets, build_targets
+from ...labels import truth_boxes
 from ..kit import Explorer, Look, Scene, choice, palette, slider, switch
 from ..kit.scene import Changes
-from ..truths import truth_boxes
 from .annotations import draw_legend
 from .panels import dim, head_title
 from .roles import BACKGROUND, IGNORED, RESPONSIBLE, count_roles, draw_slots, owner_of, roles_of

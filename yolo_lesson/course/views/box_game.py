@@ -13,9 +13,9 @@ from ...head.decode import activate_box, place_box
 from ...head.layout import BOX, OBJECTNESS, XY, to_slots
 from ...head.settings import Head
 from ...images import Picture
+from ...labels import truth_corners
 from ...letterboxing import letterbox_boxes
 from ..kit import Explorer, Look, Scene, choice, palette, slider, switch
-from ..truths import truth_corners
 from .panels import draw_anchor, draw_cell, draw_centred, draw_grid
 from .sliders import select
 

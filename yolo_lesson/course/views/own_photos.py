@@ -12,8 +12,8 @@ from ...detect import Detector
 from ...draw import class_colour
 from ...errors import FormatError
 from ...images import Picture, open_photo
+from ...labels import truth_corners
 from ..kit import Explorer, Scene, choice, palette, slider
-from ..truths import truth_corners
 from .captions import Box, draw_boxes
 from .photos import Photo, sample_photos
 

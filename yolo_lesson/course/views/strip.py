@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from ...labels import truth_corners
 from ..kit import Scene, embed, palette
 from ..snapshots import DRAWN, SHOWN, Mark, Scenes, Snapshot
-from ..truths import truth_corners
 from .captions import Box, draw_boxes
 from .panels import draw_heat
 

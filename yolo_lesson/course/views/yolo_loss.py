@@ -11,9 +11,9 @@ from torch import Tensor
 from ...head.layout import OBJECTNESS, WH, to_slots
 from ...head.loss import head_loss
 from ...head.settings import Head
+from ...labels import truth_corners
 from ..kit import Chart, Explorer, Look, Scene, choice, embed_map, palette, slider
 from ..kit.scene import WIDTH
-from ..truths import truth_corners
 from .panels import head_panels
 
 LIMIT, STEP = 6, 0.25  # the raw numbers that the widget covers
