@@ -1,0 +1,160 @@
+"""The course as a learner meets it: started by its command, and worked in a real browser."""
+
+import sys
+
+import nbformat
+import pytest
+from lab_driver import BROWSER_VARIABLE, KERNEL, find_browser, latency, open_lab
+from playwright.sync_api import expect
+
+import yolo_lesson as yl
+from yolo_lesson.course.kit.saving import WIDGET_VIEW
+
+pytestmark = pytest.mark.skipif(
+    not find_browser(), reason=f"install Chromium, or set {BROWSER_VARIABLE} to its program"
+)
+
+DOWN_THE_MENU = [] if sys.platform == "darwin" else ["ArrowDown"]  # on macOS it opens the menu
+EVERY_CONTROL = """
+import ipywidgets as widgets
+from yolo_lesson.course.kit import Explorer, Scene, choice, slider, switch
+
+def draw(**values):
+    scene = Scene(40, "The values")
+    scene.text(4, 20, list(values.values()))
+    return scene
+
+Explorer(draw, {
+    "menu": choice("menu", ["cat", "cow", "dog"]),
+    "whole": slider("whole", 1, 0, 9),
+    "part": slider("part", 0.5, 0, 1, 0.25),
+    "tick": switch("tick"),
+    "number": widgets.BoundedIntText(3, description="number"),
+    "text": widgets.Textarea("", description="text"),
+    "file": widgets.FileUpload(),
+})
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("browser") / "my lessons"
+
+
+@pytest.fixture(scope="module")
+def started(folder):
+    with open_lab(folder) as lab:
+        yield lab
+
+
+@pytest.fixture
+def lab(started):
+    started.faults.clear()
+    yield started
+    assert started.faults == []
+
+
+def write(path, *sources):
+    cells = [nbformat.v4.new_code_cell(source) for source in sources]
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), path)
+
+
+def test_the_first_lesson_from_its_opening_to_the_next_day(lab, folder):
+    lab.open()
+    assert "01_first_look.ipynb" in lab.page.url
+    lab.run()
+    cell = lab.cell("cell_explorer(")
+    expect(lab.output(lab.cell("show_grids(")).locator("img")).to_have_attribute(
+        "alt", "The photo under each head's grid"
+    )
+
+    lab.run(cell)  # a second time
+    (widget,) = lab.widgets()
+    row, column = (widget.root.locator(".widget-readout").nth(i) for i in range(2))
+    with widget.changing():
+        widget.point(0.2, 0.9)
+    expect(row).to_have_text("11")
+    expect(column).to_have_text("2")
+    with widget.changing():
+        widget.drag(0, 0, steps=1)
+    expect(row).to_have_text("0")
+    with widget.changing():
+        widget.root.get_by_label("grid", exact=True).select_option(index=1)
+    expect(column).to_have_text("5")  # the same place, on a grid twice as fine
+    widget.sliders.first.get_by_role("slider").focus()
+    assert latency(widget, lambda: lab.page.keyboard.press("ArrowRight"), patience=600) > 0
+
+    notice = widget.root.get_by_role("alert")
+    expect(notice).to_have_count(0)
+    lab.restart()
+    expect(notice).to_contain_text("Run the cells above and this one again")
+    widget.point(0.5, 0.5)  # raises no error in the page
+
+    lab.command("docmanager:save")
+    assert WIDGET_VIEW not in (folder / "01_first_look.ipynb").read_text(encoding="utf-8")
+    lab.open("01_first_look")
+    expect(lab.output(cell).get_by_alt_text("A cell of the grid")).to_be_visible()
+
+
+def test_an_uploaded_photo_is_searched(lab, tmp_path):
+    lab.open("16_your_data")
+    lab.run(lab.cell("photo_explorer(detector)"))
+    (widget,) = lab.widgets()
+    expect(widget.picture).not_to_contain_text("horse")
+    photo = tmp_path / "my ponies.jpg"
+    photo.write_bytes((yl.IMAGES / "horses.jpg").read_bytes())
+    with lab.page.expect_file_chooser() as chooser:
+        widget.root.get_by_role("button", name="Upload").press("Enter")
+    with widget.changing():
+        chooser.value.set_files(photo)
+    expect(widget.picture).to_contain_text("horse")
+    expect(widget.root.get_by_label("photo", exact=True)).to_have_value(photo.name)
+
+
+def test_the_keyboard_reaches_and_moves_every_kind_of_control(lab, folder):
+    write(folder / "controls.ipynb", EVERY_CONTROL, "pass")
+    lab.open("controls")
+    lab.run()
+    (widget,) = lab.widgets()
+    focused = widget.root.locator(":focus")
+
+    def tab_to(control):
+        for _ in range(5):  # past a slider's number, or from the cell to its output
+            lab.page.keyboard.press("Tab")
+            if control.evaluate("control => control === document.activeElement"):
+                break
+        expect(control).to_be_focused()
+        expect(focused).to_have_css("outline-style", "solid")
+
+    lab.select(0)
+    lab.command("notebook:enter-command-mode")
+    handles = widget.root.get_by_role("slider")
+    for control, keys, values in [  # the arrows and "d d" are also shortcuts of JupyterLab's
+        (widget.root.get_by_label("menu"), [*DOWN_THE_MENU, "d", "d"], "['dog', 1,"),
+        (handles.first, ["ArrowRight", "ArrowUp"], "['dog', 3, 0.5,"),
+        (handles.last, ["ArrowDown"], "3, 0.25, False,"),
+        (widget.root.get_by_role("checkbox"), ["Space"], "0.25, True, 3,"),
+        (widget.root.get_by_label("number"), ["ArrowUp"], "True, 4, '',"),
+        (widget.root.get_by_label("text"), ["d", "d"], "4, 'dd',"),
+    ]:
+        tab_to(control)
+        for key in keys:
+            lab.page.keyboard.press(key)
+        expect(widget.picture).to_contain_text(values)
+        expect(control).to_be_focused()
+    tab_to(widget.root.get_by_role("button"))
+    expect(handles.first).to_have_accessible_name("whole")
+
+    # A copy of the cell shows the same widget, which must outlive a new run of the original.
+    lab.command("notebook:duplicate-below")
+    assert len(lab.widgets()) == 2
+    lab.run(0, 2)
+    fresh, copy = lab.widgets()
+    expect(fresh.picture).to_contain_text("['cat', 1,")
+    copy.root.get_by_role("checkbox").click()
+    expect(copy.picture).to_contain_text("['dog', 3, 0.25, False,")
+
+    lab.wait(f"{KERNEL}.shutdown()")
+    copy.picture.click()
+    expect(copy.root.get_by_role("alert")).to_contain_text("The kernel does not answer")
