@@ -28,16 +28,6 @@ def strip(notebook: nbformat.NotebookNode) -> None:
             output.get("data", {}).pop(WIDGET_VIEW, None)
 
 
-def describe(notebook: nbformat.NotebookNode) -> None:
-    """Give a picture without alternative text its object's own text, as in Detections(cow 0.9)."""
-    for cell in notebook.cells:
-        for output in cell.get("outputs", []):
-            text = output.get("data", {}).get("text/plain", "<")
-            for kind in output.get("data", {}):
-                if kind.startswith("image/") and not text.startswith("<"):  # as in <Figure size …>
-                    output.metadata.setdefault(kind, {}).setdefault("alt", text)
-
-
 def refresh(path: Path) -> int:
     """Refresh one notebook, and return its size. If a cell fails, the file stays as it was."""
     notebook = nbformat.read(path, as_version=4)
@@ -46,7 +36,6 @@ def refresh(path: Path) -> int:
         notebook, kernel_name="python3", resources=resources, coalesce_streams=True
     ).execute()
     strip(notebook)
-    describe(notebook)
     data = (nbformat.writes(notebook) + "\n").encode()
     if len(data) >= MAX_BYTES:
         raise SystemExit(f"{path} would take {len(data):,} bytes; the limit is {MAX_BYTES:,}.")

@@ -1,8 +1,12 @@
 """What several test files share."""
 
+import base64
+import io
 from pathlib import Path
 
 import torch
+from IPython.core.formatters import DisplayFormatter
+from PIL import Image
 
 import yolo_lesson as yl
 from yolo_lesson.darknet.cfg import parse_cfg_text
@@ -32,6 +36,16 @@ def assert_same_detections(found, expected, pixels, score):
 
 def table(found):
     return torch.column_stack([found.boxes, found.scores, found.classes])
+
+
+def shown(thing):
+    """The picture that a notebook would show, if any, with its alternative text as `.alt`."""
+    data, metadata = DisplayFormatter().format(thing)
+    if "image/jpeg" not in data:
+        return None
+    picture = Image.open(io.BytesIO(base64.b64decode(data["image/jpeg"])), formats=["JPEG"])
+    picture.alt = metadata["image/jpeg"]["alt"]
+    return picture
 
 
 def random_boxes(count, seed):

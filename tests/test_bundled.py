@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from helpers import ROOT, assert_near, table
+from helpers import ROOT, assert_near, shown, table
 from PIL import Image
 
 import yolo_lesson as yl
@@ -92,7 +92,7 @@ def test_detections_are_sorted_clipped_and_show_themselves(detector):
     found = detector(yl.IMAGES / "mariachi.jpg", threshold=0.001)
     assert found.scores.tolist() == sorted(found.scores.tolist(), reverse=True)
     assert found.boxes.min() == 0 and (found.boxes <= torch.tensor([640, 425] * 2)).all()
-    assert found._repr_jpeg_().startswith(b"\xff\xd8")
+    assert shown(found).size == (640, 425) and found.captions[0] in shown(found).alt
     nothing = detector(torch.zeros(3, 1, 700), threshold=1)
     assert nothing.boxes.shape == (0, 4) and nothing.draw().width == 640
 

@@ -8,7 +8,7 @@ from helpers import ROOT
 
 # A module imports only from its own line and the lines above.
 LINES = [
-    "errors files sizes boxes anchors images letterboxing draw",
+    "errors files sizes boxes anchors images letterboxing draw showing",
     "head",
     "darknet",
     "labels folders data splits detections detect models augment batches rescue training "

@@ -1,6 +1,5 @@
 """`evaluate` beside pycocotools, and its table and pictures."""
 
-import io
 import subprocess
 import sys
 import weakref
@@ -9,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 from benchmarks.scoring import as_coco, coco_ap
-from helpers import random_boxes
+from helpers import random_boxes, shown
 from PIL import Image
 
 import yolo_lesson as yl
@@ -110,7 +109,7 @@ def test_the_worst_photos_come_first_and_no_pixels_are_kept(tmp_path):
     ]  # fmt: skip
     assert detector.most_alive <= 2 and not any(ref() is not None for ref in detector.images)
     assert [v.photo.stem for v in yl.evaluate(detector, data, worst=9).worst] == [*"beadf"]
-    assert Image.open(io.BytesIO(worst._repr_jpeg_())).width <= 780
+    assert shown(worst).width <= 780 and "missed" in shown(worst).alt
     assert yl.evaluate(detector, data, worst=9).worst.draw().height == worst.draw().height * 5 / 3
 
 
@@ -127,7 +126,7 @@ def test_each_kind_of_box_is_drawn_in_its_place(tmp_path):
 
 def test_without_faults_there_is_no_picture(tmp_path):
     worst = yl.evaluate(Scripted(), labelled(tmp_path, clean=1)).worst
-    assert worst == [] and worst._repr_jpeg_() is None and "No misses" in repr(worst)
+    assert worst == [] and shown(worst) is None and "No misses" in repr(worst)
 
 
 def test_classes_that_are_numbered_differently_are_warned_of(tmp_path):

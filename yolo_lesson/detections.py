@@ -7,8 +7,9 @@ from functools import cached_property
 from PIL import Image
 from torch import Tensor
 
-from .draw import draw_boxes, jpeg
+from .draw import draw_boxes
 from .images import as_floats
+from .showing import Bundle, bundle
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,5 +44,5 @@ class Detections:
         shown = self.captions[:10] + ["..."] * (len(self) > 10)
         return f"Detections({', '.join(shown)})"
 
-    def _repr_jpeg_(self) -> bytes:
-        return jpeg(self.draw())
+    def _repr_mimebundle_(self, **_: object) -> Bundle:
+        return bundle(self.draw(), "jpeg", alt=repr(self))

@@ -1,6 +1,5 @@
 """Drawing labelled boxes on a photo."""
 
-import io
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -50,12 +49,6 @@ def font_for(letters: frozenset[str]) -> str:
 def font_of(text: str) -> ImageFont.FreeTypeFont:
     """The font to write this text in."""
     return ImageFont.truetype(font_for(frozenset(text)), 13)
-
-
-def jpeg(picture: Image.Image) -> bytes:
-    """A picture as a notebook stores it."""
-    picture.save(file := io.BytesIO(), "JPEG", quality=75)
-    return file.getvalue()
 
 
 class CaptionPlaces:

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 from PIL import Image, ImageDraw
 
-from .draw import draw_boxes, font_of, jpeg
+from .draw import draw_boxes, font_of
 from .images import as_image, open_photo
 from .matching import NO_TRUTH, Outcome, pair_up
+from .showing import Bundle, bundle
 
 THRESHOLD, IOU_LIMIT = 0.25, 0.5  # what a user of the detector would see, judged as mAP50 judges
 HIT, FALSE_ALARM, MISSED = 0, 1, 4  # blue, orange and pink, among the colours of `draw_boxes`
@@ -90,5 +91,5 @@ class Misses(list[Verdict]):
     def __repr__(self) -> str:
         return "\n".join(map(repr, self)) or "No misses to show."
 
-    def _repr_jpeg_(self) -> bytes | None:
-        return jpeg(self.draw()) if self else None
+    def _repr_mimebundle_(self, **_: object) -> Bundle | None:
+        return bundle(self.draw(), "jpeg", alt=repr(self)) if self else None

@@ -5,7 +5,7 @@ A figure is a `Scene`. A widget is a function from control values to a `Scene`, 
 
 from . import palette
 from .chart import Chart
-from .controls import choice, slider, switch
+from .controls import choice, number, slider, switch
 from .explorer import Explorer
 from .look import Look
 from .pixels import embed, embed_map
@@ -14,6 +14,6 @@ from .source import show_source
 from .still import show_plot
 
 __all__ = [
-    "Chart", "Explorer", "Look", "Scene", "choice", "embed", "embed_map", "palette",
+    "Chart", "Explorer", "Look", "Scene", "choice", "embed", "embed_map", "number", "palette",
     "show_plot", "show_source", "slider", "switch",
 ]  # fmt: skip

@@ -26,6 +26,11 @@ def switch(label: str, value: bool = False) -> widgets.Widget:
     return widgets.Checkbox(value=value, indent=False, **_look(label, "auto"))
 
 
+def number(label: str, value: int, low: int, high: int, step: int = 1) -> widgets.Widget:
+    """A field for any whole number from `low` to `high`. Its arrows go by `step`."""
+    return widgets.BoundedIntText(value, min=low, max=high, step=step, **_look(label, "244px"))
+
+
 def _look(label: str, width: str, least: str | None = None) -> dict[str, Any]:
     layout = widgets.Layout(width=width, min_width=least, margin="2px 14px 2px 2px")
     return dict(description=label, layout=layout, style={"description_width": "initial"})

@@ -6,11 +6,11 @@ from typing import Any
 import ipywidgets as widgets
 
 from ...errors import FormatError
+from ...showing import Bundle
 from .lifetime import keep, reopen
 from .palette import MUTED, RED
 from .picture import Picture
 from .scene import WIDTH, Scene
-from .still import Bundle
 
 STILL = "A still picture. Run this cell in JupyterLab to get the live widget."
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from functools import cache
 
 import matplotlib
 import numpy as np
@@ -9,6 +10,8 @@ from PIL import Image
 from torch import Tensor
 
 from ...images import to_pil
+
+SHADES = 255
 
 
 def embed(image: Tensor) -> str:
@@ -20,8 +23,17 @@ def embed(image: Tensor) -> str:
 def embed_map(values: Tensor, low: float = 0, high: float = 1, colours: str = "viridis") -> str:
     """(H, W) values as a map of one pixel each, in one of matplotlib's colour maps."""
     shares = (values.detach().float().cpu().numpy() - low) / ((high - low) or 1)
-    rgba = matplotlib.colormaps[colours](shares, bytes=True)
-    return _data_address(Image.fromarray(np.asarray(rgba)), "png")
+    shades = np.nan_to_num((shares.clip(0, 1) * (SHADES - 1)).round(), nan=SHADES)
+    picture = Image.fromarray(shades.astype(np.uint8))
+    picture.putpalette(_palette(colours), "RGBA")  # a byte a pixel compresses much sooner than four
+    return _data_address(picture, "png")
+
+
+@cache
+def _palette(colours: str) -> bytes:
+    """The shades of a colour map, and last a transparent one for NaN."""
+    shares = np.append(np.linspace(0, 1, SHADES), np.nan)
+    return np.asarray(matplotlib.colormaps[colours](shares, bytes=True)).tobytes()
 
 
 def _data_address(picture: Image.Image, kind: str) -> str:

@@ -9,8 +9,9 @@ import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
+from ...showing import Bundle
 from .palette import INK, MUTED, PANEL, PAPER, RULE
-from .still import Bundle, bundle, still
+from .still import still
 
 Changes = dict[str, Any]  # new values for a widget's controls, by name
 Align = Literal["start", "middle", "end"]
@@ -204,7 +205,7 @@ class Scene:
         )
 
     def _repr_mimebundle_(self, **_: object) -> Bundle:
-        return bundle(*still(self.svg()), self.alt, round(self.width))
+        return still(self.svg(), self.alt, round(self.width))
 
     def __repr__(self) -> str:
         return self.alt

@@ -1,18 +1,13 @@
 """Pictures as pixels with alternative text: readers without a kernel see only these."""
 
-import base64
-import html
 import io
-from typing import Any
 
 import resvg_py
-from IPython.core.getipython import get_ipython
 from IPython.display import display
 from PIL import Image
 
 from ...draw import font_folder, font_for
-
-Bundle = tuple[dict[str, Any], dict[str, Any]]  # an output: data and metadata, by MIME type
+from ...showing import Bundle, bundle
 
 ZOOM = 1.25  # sharper than the screen needs, and still small in a notebook
 FONTS = ("DejaVuSans", "DejaVuSans-Bold", "DejaVuSansMono", "DejaVuSansMono-Bold")
@@ -26,25 +21,10 @@ def rasterise(svg: str) -> Image.Image:
     return Image.open(io.BytesIO(bytes(png))).convert("RGB")
 
 
-def still(svg: str) -> tuple[str, bytes]:
-    """The MIME type and the bytes of a picture: JPEG if it holds a photo, or else PNG."""
+def still(svg: str, alt: str, width: int) -> Bundle:
+    """A drawing as a cell's output: JPEG if it holds a photo, or else PNG."""
     kind = "jpeg" if 'href="data:image/jpeg' in svg else "png"
-    rasterise(svg).save(file := io.BytesIO(), kind, quality=75)
-    return f"image/{kind}", file.getvalue()
-
-
-def bundle(kind: str, picture: bytes, alt: str, width: int) -> Bundle:
-    """A cell's output: a picture, and `alt` for those who cannot see it.
-
-    JupyterLab ignores the `alt` of an image's metadata, so it gets the picture as HTML too.
-    A run by a script does not, which keeps the stored lessons small.
-    """
-    text = base64.b64encode(picture).decode()
-    data = {kind: text, "text/plain": alt}
-    if _is_run_by_an_editor():
-        source = f"data:{kind};base64,{text}"
-        data["text/html"] = f'<img alt="{html.escape(alt)}" width="{width}" src="{source}">'
-    return data, {kind: {"width": width, "alt": alt}}
+    return bundle(rasterise(svg), kind, alt, width)
 
 
 def show_plot(alt: str) -> None:
@@ -54,11 +34,5 @@ def show_plot(alt: str) -> None:
     figure = plt.gcf()
     figure.savefig(file := io.BytesIO(), format="png", bbox_inches="tight")
     plt.close(figure)
-    data, metadata = bundle("image/png", file.getvalue(), alt, Image.open(file).width)
+    data, metadata = bundle(Image.open(file), "png", alt)
     display(data, metadata=metadata, raw=True)
-
-
-def _is_run_by_an_editor() -> bool:
-    """An editor tells the kernel which cell it runs."""
-    request: dict[str, Any] = getattr(get_ipython(), "get_parent", dict)()
-    return "cellId" in request.get("metadata", {})

@@ -18,7 +18,7 @@ from ...head.layout import BOX, OBJECTNESS
 from ...images import Picture
 from ...letterboxing import fitted_size
 from ...sizes import Size
-from ..kit import Explorer, Look, Scene, choice, palette, slider
+from ..kit import Explorer, Look, Scene, choice, number, palette, slider
 from ..kit.scene import WIDTH
 from .cfg_files import PlannedHead, cfg_menu, planned_heads
 from .joined import joined_rows
@@ -137,11 +137,7 @@ def grid_explorer(
 
 def _pixels(label: str, value: int) -> widgets.Widget:
     """A field for any whole number, with arrows that step by 32."""
-    return widgets.BoundedIntText(
-        value, min=min(32, value), max=max(MAX_SIDE, value), step=32, description=label,
-        layout=widgets.Layout(width="244px", margin="2px 14px 2px 2px"),
-        style={"description_width": "initial"},
-    )  # fmt: skip
+    return number(label, value, min(32, value), max(MAX_SIDE, value), step=32)
 
 
 def _draw_photo(
