@@ -16,7 +16,7 @@ from .head.layout import BOX, CLASSES, OBJECTNESS, to_slots
 from .head.settings import Head
 from .images import Picture, as_pixels
 from .labels import Names
-from .letterboxing import letterbox, unletterbox_boxes
+from .letterboxing import paint, unletterbox_boxes
 from .sizes import height_width
 
 MAX_CANDIDATES = 1_000_000  # boxes of one photo that go into NMS
@@ -56,7 +56,10 @@ class Detector:
         found = []
         for start in range(0, len(photos), at_once):
             images = [as_pixels(photo) for photo in photos[start : start + at_once]]
-            maps = self.raw_maps(torch.stack([letterbox(image, size) for image in images]))
+            inputs = torch.empty(len(images), 3, *size, memory_format=torch.channels_last)
+            for image, canvas in zip(images, inputs, strict=True):
+                paint(image, canvas)
+            maps = self.raw_maps(inputs)
             for i, image in enumerate(images):
                 found.append(self.finish([raw[i : i + 1] for raw in maps], image, threshold, nms))
         return found

@@ -34,11 +34,18 @@ def fitted_size(photo_size: Size, input_size: Size) -> tuple[int, int]:
 
 def letterbox(image: Tensor, input_size: Size) -> Tensor:
     """Scale a (C, H, W) image to fit `input_size`, and centre it on grey."""
-    input_h, input_w = height_width(input_size)
-    h, w = fitted_size(image.shape[1:], input_size)
+    dtype = image.dtype if image.is_floating_point() else torch.float32
+    return paint(image, image.new_empty(len(image), *height_width(input_size), dtype=dtype))
+
+
+def paint(image: Tensor, canvas: Tensor) -> Tensor:
+    """Letterbox an image onto a (C, H, W) canvas, such as one image of a batch, and return it."""
+    _, input_h, input_w = canvas.shape
+    h, w = fitted_size(image.shape[1:], (input_h, input_w))
     top, left = (input_h - h) // 2, (input_w - w) // 2
-    margins = (left, input_w - w - left, top, input_h - h - top)
-    return F.pad(resize(image, (h, w)), margins, value=GREY)
+    canvas.fill_(GREY)
+    canvas[:, top : top + h, left : left + w] = resize(image, (h, w))
+    return canvas
 
 
 def letterbox_boxes(boxes: Tensor, photo_size: Size, input_size: Size) -> Tensor:

@@ -18,7 +18,7 @@ from .layers import LAYERS, Convolutional, MaxPool
 
 Layer = Callable[..., Tensor]
 
-LARGE = 500_000  # floats. It is quicker to scale a layer's output than kernels of this size
+LARGE = 100_000  # floats. It is quicker to scale a layer's output than kernels of this size
 WIDE = 16  # channels. From here on, a matrix product is quicker than a 1 × 1 convolution
 
 
