@@ -1,7 +1,7 @@
 """From a photo to detections: letterbox, network, threshold, NMS, and back to the photo."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import torch
@@ -45,7 +45,7 @@ class Detector:
         return self.batch([photo], threshold, nms)[0]
 
     def batch(
-        self, photos: Sequence[Picture], threshold: float = 0.25, nms: float = 0.45
+        self, photos: Iterable[Picture], threshold: float = 0.25, nms: float = 0.45
     ) -> list[Detections]:
         """Detect in several photos. The network takes as many at a time as suits its device."""
         if not (0 <= threshold <= 1 and 0 <= nms <= 1):
@@ -53,7 +53,7 @@ class Detector:
         size = height_width(self.net.input_size)
         on_cpu = next(self.net.parameters(), torch.empty(0)).is_cpu
         at_once = max(1, CPU_PIXELS // math.prod(size)) if on_cpu else GPU_PHOTOS
-        found = []
+        photos, found = list(photos), []
         for start in range(0, len(photos), at_once):
             images = [as_pixels(photo) for photo in photos[start : start + at_once]]
             inputs = torch.empty(len(images), 3, *size, memory_format=torch.channels_last)
@@ -115,5 +115,6 @@ def candidates(
 
 
 @lru_cache(maxsize=16)
+@torch.inference_mode(False)  # so that the kept tensors suit any later caller
 def _grid(shape: torch.Size, head: Head, input_size: tuple[int, int]) -> Grid:
     return Grid.of(torch.empty(0, 0, *shape, dtype=torch.float32, device="cpu"), head, input_size)
