@@ -5,4 +5,5 @@ views      each lesson's own figures and widgets
 mistakes   the catalogue of classic mistakes, with code that makes them
 exercises  each lesson's exercises
 checker    `yl.check`, which runs an answer and names its mistake
+progress   which exercises the learner's saved notebooks show as solved
 """
