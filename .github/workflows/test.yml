@@ -14,6 +14,10 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, macos-latest, windows-latest]
+        python: ["3.13"]
+        include:
+          - os: ubuntu-latest
+            python: "3.10" # the oldest that we support
     runs-on: ${{ matrix.os }}
     timeout-minutes: 60
     steps:
@@ -22,7 +26,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
-      - if: runner.os == 'Linux'
+          python-version: ${{ matrix.python }}
+      - if: runner.os == 'Linux' && matrix.python == '3.13'
         run: python run.py lint
       - run: python run.py test

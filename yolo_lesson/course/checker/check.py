@@ -56,7 +56,7 @@ def solution(name: str) -> "Markdown":
 def expectations(name: str, stage: int) -> list[Attempt]:
     """The cases of one stage, smallest first, with their right results."""
     exercise = find(name)
-    dice = (Dice(f"{name} {stage} {level}", level) for level in range(CASES_PER_STAGE))
+    dice = (Dice(f"{name} {stage} {level}", level=level) for level in range(CASES_PER_STAGE))
     right = exercise.reference or exercise.solution
     return [Attempt.of(right, exercise.stages[stage].make_case(each)) for each in dice]
 

@@ -29,7 +29,7 @@ Bugs = Collection[Mistake]  # the mistakes that are switched on in a faulty func
 class Dice(Random):
     """The seeded randomness of one case. `level` is 0 for the smallest case, and grows."""
 
-    def __init__(self, seed: str, level: int) -> None:
+    def __init__(self, seed: str, *, level: int) -> None:  # Python 3.10 allows one positional
         super().__init__(seed)
         self.level = level
         self.generator = torch.Generator().manual_seed(self.getrandbits(32))
