@@ -8,6 +8,7 @@ dependencies:
   - pytorch-cpu>=2.6,<3 # without CUDA, which takes several GB
   - matplotlib-base>=3.8,<4 # without Qt
   - anywidget>=0.9,<1
+  - ipykernel>=6.29,<7|>=7.4,<8
   - ipywidgets>=8.1,<9
   - jupyterlab>=4.2,<5
   - numpy>=1.26,<3
