@@ -136,10 +136,13 @@ class Lab:
         self.page.wait_for_function(f"{KERNEL.replace('.', '?.')}?.status === 'idle'")
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
         self.page.evaluate(
-            f"""() => {NOTEBOOK}.sessionContext.iopubMessage.connect((_, {{content}}) => {{
+            f"""() => {NOTEBOOK}.sessionContext.iopubMessage.connect((_, message) => {{
+            const {{content, parent_header: {{msg_type: cause}}}} = message;
+            if (!cause) return; // a starting kernel's own words, which no cell or widget shows
             // A new kernel says this when JupyterLab asks it for widgets before it has any.
             if (content.text?.startsWith("No such comm")) return;
-            if (content.traceback || content.name === "stderr") noteFault(JSON.stringify(content));
+            const isFault = content.traceback || content.name === "stderr";
+            if (isFault) noteFault(JSON.stringify({{cause, content}}));
             }})"""
         )
 
