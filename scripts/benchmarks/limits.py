@@ -10,6 +10,7 @@ from PIL import Image
 from torch.profiler import ProfilerActivity, profile
 
 import yolo_lesson as yl
+from yolo_lesson.darknet.frozen import fast_forms
 from yolo_lesson.images import as_pixels
 
 from .models import PHOTO, contenders
@@ -43,6 +44,8 @@ def rows(folder: Path) -> Rows:
         taken = median(sum(time for op, time in run if op in CONVOLUTIONS) for run in runs)
         work = gigaflops(detector.net)
         yield alone(f"{name}: convolutions, {work:.2f} GFLOP at {work / taken:.0f} GFLOP/s", taken)
+        fold = torch.inference_mode()(partial(fast_forms, [*detector.net.layers]))
+        yield alone(f"{name}: folding the batch norms", *race(fold))
 
         pixels = as_pixels(photo)
         maps = detector.raw_maps(yl.letterbox(pixels, detector.net.input_size)[None])
