@@ -9,7 +9,7 @@ import torch
 from PIL import Image, ImageDraw
 
 from .draw import draw_boxes, font_of
-from .images import as_image, open_photo
+from .images import as_pixels, open_photo
 from .matching import NO_TRUTH, Outcome, pair_up
 from .showing import Bundle, bundle
 
@@ -52,7 +52,7 @@ class Verdict:
         picture, o = open_photo(self.photo), self.outcome
         width = picture.width
         picture.thumbnail(TILE)
-        image, zoom = as_image(picture), picture.width / width
+        image, zoom = as_pixels(picture), picture.width / width
         truths = [names[c] for c in o.truth_classes.tolist()]
         found = [f"{names[c]} {s:.2f}" for c, s in zip(o.classes, o.scores.tolist(), strict=True)]
         sides = [

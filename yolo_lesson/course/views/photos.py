@@ -3,7 +3,7 @@
 import os
 
 from ...files import IMAGES
-from ...images import Picture, as_image, open_photo, to_pil
+from ...images import Picture, as_pixels, open_photo, to_pil
 from ...letterboxing import fitted_size
 from ..kit import Scene, embed
 
@@ -25,11 +25,11 @@ class Photo:
         if isinstance(photo, str | os.PathLike):
             pixels = open_photo(photo)
         else:
-            pixels = to_pil(as_image(photo))
+            pixels = to_pil(as_pixels(photo))
         self.size, self.space = (pixels.height, pixels.width), space
         self.shown = fitted_size(self.size, space)
         pixels.thumbnail((SHARPNESS * space[1], SHARPNESS * space[0]))
-        self.picture = embed(as_image(pixels))
+        self.picture = embed(as_pixels(pixels))
 
     def frame(self, scene: Scene, x: float, y: float, space: Space | None = None) -> Scene:
         """Draw it in its own space or a smaller one. The frame counts in the photo's pixels."""
