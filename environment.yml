@@ -15,6 +15,7 @@ dependencies:
   - pillow>=11.3
   - pooch>=1.8.2,<2
   - pyyaml>=6,<7
+  - threadpoolctl>=3.1,<4
   - tqdm>=4.66,<5
   - pip
   - pip:

@@ -78,6 +78,19 @@ def test_an_export_replaces_no_file_and_can_be_scored_but_not_trained(tmp_path):
         yl.adapt(exported, data)
 
 
+def test_torch_keeps_to_one_thread_beside_onnxruntime_and_only_there(tmp_path):
+    detector, before = yl.load(foreign(tmp_path, OUTPUTS["v8"])), torch.get_num_threads()
+    during = []
+
+    def photos():
+        during.append(torch.get_num_threads())
+        yield from [COWS, tmp_path / "missing.jpg"]
+
+    with pytest.raises(FileNotFoundError):
+        detector.batch(photos())
+    assert (during, torch.get_num_threads()) == ([1], before)
+
+
 def foreign(folder, output, shape=(1, 3, 64, 96), dtype=np.float32, **metadata):
     """An export that always gives `output`, with a second output after it."""
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

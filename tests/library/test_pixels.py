@@ -6,11 +6,12 @@ from random import Random
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from helpers import DATA, assert_near, assert_same_detections, shown, table
 from PIL import Image
 
 import yolo_lesson as yl
-from yolo_lesson.pixels.letterboxing import thumbnail
+from yolo_lesson.pixels.letterboxing import resize, thumbnail
 from yolo_lesson.pixels.reading import as_image, as_pixels
 
 OWN = DATA / "own-data"
@@ -37,6 +38,14 @@ def test_detection_resizes_as_training_does(size, as_tensor):
     plain = yl.Augment(0, 0, 0, 0, 0, 0)
     canvas, _ = plain([(photo, torch.zeros(0, 5))], (64, 96), Random(0))
     assert_near(yl.letterbox(as_tensor(photo), (64, 96)), as_image(canvas), 1.5 / 255)
+
+
+@pytest.mark.parametrize("old", [(1, 1), (7, 2), (31, 50), (96, 64), (425, 640), (1501, 233)])
+@pytest.mark.parametrize("new", [(1, 3), (31, 50), (48, 32), (212, 320)])
+def test_a_photos_floats_are_resized_as_torch_resizes_them(old, new):
+    image = torch.rand(*old, 3, generator=torch.Generator().manual_seed(0)).permute(2, 0, 1)
+    expected = F.interpolate(image[None], new, mode="bilinear", antialias=True)[0]
+    assert_near(resize(image, new), expected, 1e-6)
 
 
 def test_a_large_noisy_photo_gives_the_same_cows(detector, large):

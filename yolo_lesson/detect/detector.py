@@ -18,7 +18,7 @@ from ..data.folders import find_photos
 from ..data.labels import Names
 from ..files import FormatError, StrPath, as_path
 from ..head.decode import class_scores
-from ..head.layout import BOX
+from ..head.layout import BOX, OBJECTNESS
 from ..later.heads import all_rows
 from ..later.v8 import MOST
 from ..pixels.drawing import LONGEST_SIDE
@@ -99,6 +99,7 @@ class Detector:
 
     def select(self, rows: Tensor, threshold: float, nms: float) -> tuple[Tensor, Tensor, Tensor]:
         """The boxes, scores and classes that pass the threshold and NMS, best first."""
+        rows = rows[rows[:, OBJECTNESS] > threshold]  # no score is above its row's objectness
         boxes, scores, classes = candidates(rows, threshold)
         if not self.needs_nms:
             keep = scores.argsort(descending=True, stable=True)[:MOST]

@@ -1,18 +1,22 @@
 """A detector that runs an ONNX export, ours or another program's, in onnxruntime."""
 
 import ast
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from ..boxes import NMS_IOU, THRESHOLD
 from ..darknet.plan import MAX_SIDE
 from ..data.classes import in_order, numbered
 from ..data.labels import MAX_BYTES
 from ..files import FormatError, StrPath, as_path, refuse_impostor
-from ..pixels.reading import to_grey
+from ..pixels.reading import Picture, to_grey
 from ..pixels.sizes import height_width
+from .detections import Detections
 from .detector import Detector
 from .onnx_layouts import as_rows, count_classes, fitting_layouts
 
@@ -26,6 +30,7 @@ class OnnxDetector(Detector):
     def __init__(self, path: StrPath) -> None:
         refuse_impostor(path := as_path(path))
         self.path, self.session = path, _open(path)
+        self._torch_threads = ThreadpoolController().select(user_api="openmp")
         self.metadata: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
         if (task := self.metadata.get("task", "detect")) != "detect":
             raise FormatError.at(path, f"its task is {task[:40]!r}, and we read only 'detect'.")
@@ -56,6 +61,17 @@ class OnnxDetector(Detector):
     def input_size(self) -> tuple[int, int]:
         """The (height, width) that photos are letterboxed to."""
         return self._size
+
+    def batch(
+        self,
+        photos: Iterable[Picture] | StrPath,
+        threshold: float = THRESHOLD,
+        nms: float = NMS_IOU,
+    ) -> list[Detections]:
+        """Detect in several photos, or in all of a folder's."""
+        # Once woken, torch's other threads would spin on the cores that onnxruntime needs next.
+        with self._torch_threads.limit(limits=1):
+            return super().batch(photos, threshold, nms)
 
     def rows(self, inputs: Tensor) -> Tensor:
         """The (B, N, 5+C) rows of (B, 3, H, W) inputs."""

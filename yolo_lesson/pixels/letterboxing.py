@@ -1,5 +1,9 @@
 """Fitting a photo into the network's input without distorting it, and the way back."""
 
+import math
+from functools import lru_cache
+
+import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
@@ -17,7 +21,31 @@ def resize(image: Tensor, size: Size) -> Tensor:
 
     This is Pillow's bilinear filter, which training sees its photos through.
     """
-    return F.interpolate(image[None], height_width(size), mode="bilinear", antialias=True)[0]
+    h, w = height_width(size)
+    if image.dtype == torch.uint8 or image.stride(0) != 1:
+        return F.interpolate(image[None], (h, w), mode="bilinear", antialias=True)[0]
+    # With floats that lie pixel by pixel, as a photo's do, it takes twice as long as this.
+    image = _mix_lines(image.permute(1, 2, 0), h)  # (h, W, C)
+    image = _mix_lines(image.permute(1, 2, 0), w)  # (w, C, h)
+    return image.permute(1, 2, 0)
+
+
+def _mix_lines(lines: Tensor, count: int) -> Tensor:
+    """Resize the first axis. Each new line is a weighted sum of old ones: an "embedding bag"."""
+    near, weights = (torch.from_numpy(x).to(lines.device) for x in _tents(len(lines), count))
+    table = lines.flatten(1).contiguous()
+    mixed = F.embedding_bag(near, table, per_sample_weights=weights.to(table), mode="sum")
+    return mixed.unflatten(1, lines.shape[1:])
+
+
+@lru_cache
+def _tents(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
+    """The (new, K) old lines near each new line's centre, and weights that fall with distance."""
+    reach = max(old / new, 1)
+    centres = (np.arange(new, dtype=np.float32)[:, None] + 0.5) * np.float32(old / new)
+    near = np.floor(centres - reach + 0.5).astype(np.int64) + np.arange(math.ceil(2 * reach))
+    weights = (1 - abs(near + 0.5 - centres) / reach).clip(0) * ((near >= 0) & (near < old))
+    return near.clip(0, old - 1), weights / weights.sum(1, keepdims=True)
 
 
 def fitted_size(photo_size: Size, input_size: Size) -> tuple[int, int]:
