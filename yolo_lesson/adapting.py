@@ -21,7 +21,7 @@ from .head.settings import Head
 from .pixels.letterboxing import fitted_size
 from .pixels.sizes import Size, height_width
 
-SIDE, MAX_SIDE = 256, 640  # the input's longer side in pixels: small, so that a CPU can train on it
+SIDE, MAX_SIDE = 288, 640  # the input's longer side in pixels: small, so that a CPU can train on it
 SMALL = 30  # pixels of the input. Objects that are smaller than this are learned slowly
 CELLS = 8  # a box that is more cells across than this belongs to a coarser grid
 BLANKS = {"scale": 1.0, "variance": 1.0}  # what a new filter starts with, where that is not 0

@@ -14,11 +14,12 @@ from .pixels.letterboxing import letterbox
 from .training.augment import Augment
 from .training.loop import History, train
 
-BATCH, EPOCHS = 4, 8
+BATCH, EPOCHS = 4, 6
 LEAST_STEPS, STEPS = 500, 1000  # by default, a run has the photos of so many full batches,
 WORK = 500_000_000  # unless their pixels would be more: 4 to 5 minutes on two cores
 LARGE_INPUT = 100_000  # pixels
-MILD = Augment(scale=0.15, stretch=0.05, shift=0.08, colour=0.15)
+RATE_PER_OBJECT, LEAST_RATE, MOST_RATE = 2e-4, 1e-3, 8e-3
+MILD = Augment(scale=0.15, stretch=0.05, shift=0.08, colour=0.15, plain_end=0.3)
 SETTLING_PHOTOS = 96
 
 
@@ -30,7 +31,8 @@ def fine_tune(
         raise ValueError("Give steps or epochs, not both.")
     if steps is None and "epochs" not in options:
         steps = choose_steps(detector, data)
-    net, (batch_size, rate) = detector.net, choose_batch(detector)
+    net, batch_size = detector.net, options.get("batch_size", choose_batch(detector))
+    rate = choose_rate(data, batch_size)
     usual: dict[str, Any] = dict(
         batch_size=batch_size, learning_rate=rate, augment=MILD, freeze=early_layers(net)
     )
@@ -46,20 +48,28 @@ def fine_tune(
     return history
 
 
-def choose_batch(detector: Detector) -> tuple[int, float]:
-    """A batch size, and the learning rate that suits it.
+def choose_batch(detector: Detector) -> int:
+    """A large input allows few steps, and half the batch gives twice as many for the same work.
 
-    A large input allows few steps, and half the batch gives twice as many for the same work. On a
-    small input, the fixed cost of each step would eat the gain.
+    On a small input, the fixed cost of each step would eat the gain.
     """
-    return (BATCH // 2, 3e-3) if math.prod(detector.input_size) > LARGE_INPUT else (BATCH, 8e-3)
+    return BATCH // 2 if math.prod(detector.input_size) > LARGE_INPUT else BATCH
+
+
+def choose_rate(data: Dataset, batch_size: int) -> float:
+    """A learning rate that grows with the objects in a batch.
+
+    Few objects give a noisy gradient. Long steps along it would wipe out what the network knows.
+    """
+    objects = batch_size * sum(map(len, data.labels)) / len(data)
+    return min(max(RATE_PER_OBJECT * objects, LEAST_RATE), MOST_RATE)
 
 
 def choose_steps(detector: Detector, data: Dataset) -> int:
     """Enough batches to see each photo several times, as far as a few minutes of work allow."""
     wanted = min(max(EPOCHS * len(data), BATCH * LEAST_STEPS), BATCH * STEPS)  # photos
     affordable = max(WORK // math.prod(detector.input_size), BATCH * LEAST_STEPS // 2)
-    return min(wanted, affordable) // choose_batch(detector)[0]
+    return min(wanted, affordable) // choose_batch(detector)
 
 
 def early_layers(net: Darknet) -> int:

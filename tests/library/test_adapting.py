@@ -19,7 +19,7 @@ import yolo_lesson as yl
 from yolo_lesson.adapting import anchors_by_head, box_sizes, choose_input_size
 from yolo_lesson.course.practice import practice_folder
 from yolo_lesson.darknet.cfg import cfg_text, parse_cfg_text
-from yolo_lesson.fine_tuning import choose_steps, early_layers
+from yolo_lesson.fine_tuning import choose_rate, choose_steps, early_layers
 from yolo_lesson.pixels.reading import to_pil
 
 CONV = "[conv]\nbatch_normalize=1\nfilters={}\nsize=3\nstride={}\npad=1\nactivation=leaky\n"
@@ -62,7 +62,7 @@ def write_photos(folder, count, size, label="0 0.5 0.5 0.25 0.5", **options):
 
 
 @pytest.mark.parametrize(
-    ("turn", "size", "box"), [(1, (192, 256), [64, 96]), (6, (256, 192), [48, 128])]
+    ("turn", "size", "box"), [(1, (224, 288), [64, 96]), (6, (288, 224), [48, 128])]
 )
 def test_input_and_sizes_follow_the_upright_photo(tmp_path, turn, size, box):
     (exif := Image.Exif())[0x0112] = turn
@@ -83,6 +83,15 @@ def test_small_objects_get_a_larger_input_and_that_fewer_steps(tmp_path, photo, 
     data = yl.Dataset(write_photos(tmp_path, 2, photo, label=f"0 0.5 0.5 {box} {box}"))
     detector = yl.adapt(yl.load(), data)
     assert (detector.input_size, choose_steps(detector, data)) == (size, steps)
+
+
+@pytest.mark.parametrize(
+    ("objects", "batch_size", "rate"), [(1, 2, 1e-3), (3, 4, 2.4e-3), (3, 8, 4.8e-3), (30, 4, 8e-3)]
+)
+def test_the_rate_grows_with_the_objects_in_a_batch(tmp_path, objects, batch_size, rate):
+    label = "\n".join(f"0 {0.2 + i / 50} 0.5 0.1 0.1" for i in range(objects))
+    data = yl.Dataset(write_photos(tmp_path, 2, (40, 30), label))
+    assert choose_rate(data, batch_size) == pytest.approx(rate)
 
 
 @pytest.mark.parametrize("name", ["lesson-v5", "lesson-v8", "lesson-v10"])

@@ -13,6 +13,7 @@ from PIL import Image, ImageDraw
 import yolo_lesson as yl
 from yolo_lesson.pixels.reading import open_photo
 from yolo_lesson.training import loop as training
+from yolo_lesson.training.batches import Batches
 
 CONV = "[conv]\nbatch_normalize=1\nfilters={}\nsize=3\nstride={}\npad=1\nactivation=leaky\n"
 BODY = "[net]\nwidth=64\nheight=48\n" + "".join(
@@ -86,6 +87,14 @@ def test_labels_follow_their_objects_through_augmentation(folder, photos):
             assert photos > 1 or coloured[y1:y2, x1:x2].sum() > 0.95 * coloured.sum()
             checked += 1
     assert checked > 20
+
+
+def test_a_plain_end_leaves_the_last_batches_unchanged(folder):
+    def run(augment):
+        return Batches(yl.Dataset(folder), (48, 64), 2, 1, augment, seed=0, steps=10)
+
+    ours, plain = run(yl.Augment(flip=0, mosaic=1, plain_end=0.3)), run(yl.Augment(0, 0, 0, 0, 0))
+    assert [step for step in range(10) if ours[step][0].equal(plain[step][0])] == [7, 8, 9]
 
 
 def test_it_learns(folder, device):

@@ -29,6 +29,7 @@ class Augment:
     colour: float = 0.3  # the same as scale, for brightness, contrast and saturation
     flip: float = 0.5  # the chance of a mirror image
     mosaic: float = 0.0  # the chance that four photos share the canvas
+    plain_end: float = 0.0  # the share of a run, at its end, in which photos are only mirrored
 
     def __call__(
         self, samples: Sequence[tuple[Image.Image, Tensor]], size: tuple[int, int], rng: Random

@@ -10,7 +10,7 @@ from torch import Tensor
 from ..data.dataset import Dataset
 from .augment import Augment
 
-PLAIN_END = 0.1  # the last tenth of a run has no mosaics: real photos are not mosaics
+NO_MOSAICS = 0.1  # the last tenth of a run has no mosaics: real photos are not mosaics
 
 
 class Batches(torch.utils.data.Dataset[tuple[Tensor, list[np.ndarray]]]):
@@ -39,12 +39,15 @@ class Batches(torch.utils.data.Dataset[tuple[Tensor, list[np.ndarray]]]):
         order = np.random.default_rng([self.seed, epoch]).permutation(len(self.data))
         start = batch * self.batch_size
         rng = Random(f"{self.seed} {step}")
-        mosaic = self.augment.mosaic if step < (1 - PLAIN_END) * self.steps else 0
+        augment = self.augment
+        if step >= (1 - augment.plain_end) * self.steps:
+            augment = Augment(scale=0, stretch=0, shift=0, colour=0, flip=augment.flip)
+        mosaic = augment.mosaic if step < (1 - NO_MOSAICS) * self.steps else 0
         images, labels = [], []
         for index in order.take(range(start, start + self.batch_size), mode="wrap"):
             others = rng.choices(range(len(self.data)), k=3) if rng.random() < mosaic else []
             samples = [self.data.sample(i, enough=2 * max(self.size)) for i in [index, *others]]
-            canvas, truths = self.augment(samples, self.size, rng)
+            canvas, truths = augment(samples, self.size, rng)
             images.append(np.asarray(canvas))
             labels.append(truths.numpy())
         return torch.from_numpy(np.stack(images)), labels
